@@ -1,0 +1,1 @@
+"""Action elimination for reinforcement learning, on JAX."""
