@@ -1,0 +1,1 @@
+"""Text games on Jericho: stories, tasks, action sets, the signal and actors. No JAX here."""

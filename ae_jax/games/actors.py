@@ -1,0 +1,191 @@
+"""Many games at once, played by one emulator in a child process that may hang, crash or die."""
+
+import select
+import signal
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import psutil
+
+from ae_jax.errors import TrainingError, UserError
+from ae_jax.games.emulator import HALTED_STATUS
+from ae_jax.games.game import Outcome
+from ae_jax.games.table import IDLE, STARTING, Player, Table
+from ae_jax.worker import Worker, WorkerLost
+
+if TYPE_CHECKING:
+    from ae_jax.games.tasks import Task
+
+__all__ = ["Actors", "Outcome"]
+
+_WATCH_MILLISECONDS = 50
+_MAX_KILLS = 10  # In one round. More means that something, say a memory limit, won't let it run.
+
+
+class _Fault(Exception):
+    """The worker is gone. `index` is the job to blame, or IDLE or STARTING."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        self.index, self.cause = index, cause
+
+
+class Actors:
+    """`slots` independent games of one task. Reset a slot before use, and after its episode ends.
+
+    A command hangs if it takes `hang_seconds` of CPU time, so a busy or suspended machine is
+    never blamed. `on_fault(command, cause)` hears of each hang, crash and outside kill.
+    """
+
+    def __init__(
+        self,
+        task: "Task",
+        slots: int,
+        hang_seconds: float = 5.0,
+        on_fault: Callable[[str, str], None] | None = None,
+    ) -> None:
+        self.faults = 0
+        self._rules, self._hang_seconds, self._on_fault = task.rules, hang_seconds, on_fault
+        self._places = list(range(0, 2 * slots, 2))  # Where each slot's position is now.
+        self._round: tuple[list[int], list[str | int]] | None = None
+        self._worker: Worker | None = None
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            # Real zeros: with a sparse file, a full disk would kill us at a later write.
+            self._file.write(bytes(Table.size(task.story, slots)))
+            self._file.flush()
+            self._table = Table(self._file.fileno(), task.story, slots)
+            self._begin([], [])
+            self._finish()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._drop_worker()
+        self._file.close()
+
+    def reset(self, slots: Sequence[int], seeds: Sequence[int]) -> list[Outcome]:
+        """Starts new games. Seeds run from 1 to 2**31 - 1."""
+        if not all(0 < seed < 2**31 for seed in seeds):
+            raise ValueError("Game seeds run from 1 to 2**31 - 1.")
+        self._begin([self._places[slot] for slot in slots], [int(seed) for seed in seeds])
+        return self.collect()
+
+    def submit(self, slots: Sequence[int], commands: Sequence[str]) -> None:
+        """Starts one command in each of some distinct slots, and returns at once."""
+        self._begin([self._places[slot] for slot in slots], list(map(str, commands)))
+
+    def collect(self) -> list[Outcome]:
+        """Waits for the outcomes of the submitted commands."""
+        places, outcomes = self._finish()
+        for place in places:
+            self._places[place // 2] = place ^ 1
+        return outcomes
+
+    def step(self, slots: Sequence[int], commands: Sequence[str]) -> list[Outcome]:
+        self.submit(slots, commands)
+        return self.collect()
+
+    def probe(self, slot: int, commands: Sequence[str]) -> np.ndarray:
+        """The signal that each command would get in a slot, which stays as it is."""
+        self.submit([slot] * len(commands), commands)
+        return np.array([outcome.refused for outcome in self._finish()[1]], dtype=bool)
+
+    def snapshot(self) -> np.ndarray:
+        """A copy of all positions, uint8 with a row per slot."""
+        return np.array([self._table.places[place] for place in self._places], dtype=np.uint8)
+
+    def restore(self, snapshot: np.ndarray) -> None:
+        self._require_idle()
+        if snapshot.shape != (len(self._places), len(self._table.places[0])):
+            raise ValueError("This snapshot is of another story or number of slots.")
+        for place, row in zip(self._places, snapshot, strict=True):
+            self._table.places[place][:] = row.tobytes()
+
+    def _require_idle(self) -> None:
+        if self._round is not None:
+            raise RuntimeError("Collect the submitted commands first.")
+
+    def _begin(self, places: list[int], jobs: list[str | int]) -> None:
+        self._require_idle()
+        self._round = places, jobs
+        if self._worker is not None:
+            self._worker.submit("play", places, jobs, ())
+
+    def _finish(self) -> tuple[list[int], list[Outcome]]:
+        """Ends the round, playing it again in a new worker, less the culprit, after each fault."""
+        if self._round is None:
+            raise RuntimeError("No commands were submitted.")
+        (places, jobs), self._round = self._round, None
+        faulty: set[int] = set()
+        kills = 0
+        while kills < _MAX_KILLS:
+            try:
+                worker = self._worker
+                if worker is None:
+                    worker = self._start_worker()
+                    worker.submit("play", places, jobs, faulty)
+                return places, list(map(Outcome._make, self._wait(worker)))
+            except _Fault as fault:
+                self._drop_worker()
+                if fault.index == STARTING:
+                    raise UserError(
+                        f"The story {self._rules.story.path} does not start: {fault.cause}. "
+                        "It is probably damaged; get a whole copy."
+                    ) from None
+                command = ""
+                if fault.index == IDLE:
+                    kills += 1
+                else:
+                    faulty.add(fault.index)
+                    job = jobs[fault.index]
+                    command = job if isinstance(job, str) else f"(new game, seed {job})"
+                self.faults += 1
+                if self._on_fault is not None:
+                    self._on_fault(command, fault.cause)
+        raise TrainingError(f"The game's process died {_MAX_KILLS} times in a row. Check memory.")
+
+    def _start_worker(self) -> Worker:
+        self._table.marker[0] = IDLE
+        descriptor = self._file.fileno()
+        self._worker = worker = Worker(
+            Player, self._rules, descriptor, len(self._places), keep_fds=[descriptor]
+        )
+        self._answers = select.poll()
+        self._answers.register(worker.connection, select.POLLIN)
+        self._wait(worker)
+        return worker
+
+    def _drop_worker(self) -> None:
+        if self._worker is not None:
+            self._worker.close()
+            self._worker = None
+
+    def _wait(self, worker: Worker) -> Any:
+        marker = self._table.marker
+        watched, since = IDLE, 0.0
+        while not self._answers.poll(_WATCH_MILLISECONDS):
+            index = marker[0]
+            spent = sum(psutil.Process(worker.process.pid).cpu_times()[:2])
+            if index != watched or index == IDLE:
+                watched, since = index, spent
+            elif spent - since >= self._hang_seconds:
+                raise _Fault(index, "the emulator hung")
+        try:
+            return worker.result()
+        except WorkerLost:
+            status = worker.process.returncode
+        # No story can bring SIGKILL or SIGHUP on itself.
+        if marker[0] == IDLE or status in (-signal.SIGKILL, -signal.SIGHUP):
+            raise _Fault(IDLE, f"the worker was killed (status {status})")
+        if status == HALTED_STATUS:
+            raise _Fault(marker[0], "the emulator halted on an error in the story")
+        raise _Fault(marker[0], f"the emulator crashed (status {status})")

@@ -1,0 +1,88 @@
+"""Which commands may reach a story, and users' lists of them."""
+
+import functools
+import re
+from pathlib import Path
+
+from ae_jax.errors import UserError
+from ae_jax.games.dictionary import Dictionary
+
+MAX_COMMANDS = 250_000
+MAX_COMMAND_LENGTH = 75  # The emulator writes a longer line past the end of a story's buffer.
+
+_FORBIDDEN = {
+    "leaves the game or touches files": "quit q restart restore save script unscript noscript "
+    "transcript recording #record #unrecord #command",
+    "changes the game's text": "brief super superbrief verbose notify",
+    "changes the meaning of a step": "again g undo oops o #random",
+}
+# After one of these a parser may take the next word for a verb.
+_BEFORE_A_VERB = {*'.,;:!?"', "then", "and", "a", "an", "the", "please"}
+_TOKEN = re.compile(r'[.,;:!?"]|[^ .,;:!?"]+')
+
+
+class Guard:
+    """Knows the forbidden verbs as one story's parser reads them: cut short, and by synonym."""
+
+    def __init__(self, dictionary: Dictionary) -> None:
+        self._words = dictionary.words
+        self._stem = functools.cache(dictionary.stem)
+        self._harm = {
+            self._stem(verb): harm for harm, verbs in _FORBIDDEN.items() for verb in verbs.split()
+        }
+        by_number = {
+            word.verb: self._harm[text] for text, word in self._words.items() if text in self._harm
+        }
+        for text, word in self._words.items():
+            if word.verb is not None and word.verb in by_number:
+                self._harm.setdefault(text, by_number[word.verb])
+
+    def objection(self, command: str) -> str | None:
+        """Why a lower-case command must not be played, or None."""
+        if len(command) > MAX_COMMAND_LENGTH:
+            return f"it is longer than {MAX_COMMAND_LENGTH} characters"
+        # The emulator reads a backslash as one of its own keys, such as restart.
+        if not (command.isascii() and command.isprintable()) or "\\" in command:
+            return "only printable ASCII without backslashes can be typed"
+        previous = "."
+        for token in _TOKEN.findall(command):
+            stem = self._stem(token)
+            if stem in self._harm and (previous in _BEFORE_A_VERB or self._only_a_verb(stem)):
+                return f"'{token}' {self._harm[stem]}"
+            previous = token
+        return None
+
+    def _only_a_verb(self, stem: str) -> bool:
+        word = self._words.get(stem)
+        return word is not None and word.verb is not None and not (word.noun or word.adjective)
+
+
+def read_lines(path: str, flag: str) -> list[tuple[int, str]]:
+    """The numbered lines of a user's file that hold text, in lower case and singly spaced."""
+    try:
+        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise UserError(f"Cannot read {flag}={path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{flag}={path} is not UTF-8 text. Save it as UTF-8.") from None
+    lines = [" ".join(line.lower().split()) for line in text.split("\n")]
+    if not any(lines):
+        raise UserError(f"{flag}={path} is empty. Write one entry a line.")
+    return [(number, line) for number, line in enumerate(lines, 1) if line]
+
+
+def read_commands(path: str, guard: Guard) -> tuple[list[str], int]:
+    """A user's distinct commands in their order, and how many duplicates were merged."""
+    lines = read_lines(path, "--actions")
+    commands = list(dict.fromkeys(line for _, line in lines))
+    if len(commands) > MAX_COMMANDS:
+        raise UserError(
+            f"{path} holds {len(commands):,} commands; the limit is {MAX_COMMANDS:,}. Shorten it."
+        )
+    for number, line in lines:
+        if objection := guard.objection(line):
+            shown = line[:MAX_COMMAND_LENGTH]
+            raise UserError(
+                f"{path}, line {number}: {shown!r} cannot be an action: {objection}. Remove it."
+            )
+    return commands, len(lines) - len(commands)

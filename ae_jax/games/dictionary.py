@@ -1,0 +1,75 @@
+"""The words that a story's parser knows, read from its file (Z-Machine Standard, section 13)."""
+
+import string
+from typing import NamedTuple
+
+from ae_jax.errors import UserError
+from ae_jax.games.story import Story
+
+_ALPHABETS = string.ascii_lowercase + string.ascii_uppercase + " \n0123456789.,!?_#'\"/\\-:()"
+
+
+class Word(NamedTuple):
+    verb: int | None  # The number that a verb shares with its synonyms.
+    noun: bool
+    adjective: bool  # Inform files its adjectives as nouns.
+    meta: bool  # Inform marks the verbs that act outside the game's world.
+
+
+class Dictionary:
+    """`words` maps each word, as far as the parser reads it, to its parts of speech."""
+
+    def __init__(self, story: Story) -> None:
+        data = story.data
+        self._length = story.word_length
+        table = story.word(0x34) if story.version >= 5 else 0
+        self._alphabets = data[table : table + 78].decode("latin-1") if table else _ALPHABETS
+        start = story.word(0x08)
+        start += 1 + data[start]  # Past the word separators.
+        size, count = story.word(start) >> 8, story.word(start + 1)
+        text_size = self._length * 2 // 3
+        end = start + 3 + size * count
+        if size < text_size or end > len(data) or len(self._alphabets) != len(_ALPHABETS):
+            raise UserError(f"The story {story.path} has a damaged dictionary. Get a whole copy.")
+        # The serial number is a date, and Infocom's all lie in the 1980s.
+        parts = _infocom_word if data[0x12:0x13] == b"8" else _inform_word
+        self.words: dict[str, Word] = {}
+        for entry in range(start + 3, end, size):
+            text = self._decode([story.word(at) for at in range(entry, entry + text_size, 2)])
+            self.words[text] = parts(data[entry + text_size : entry + size].ljust(3, b"\0"))
+
+    def stem(self, word: str) -> str:
+        """The part of a word that the parser reads. Digits and signs take more room than a-z."""
+        room = self._length
+        for position, letter in enumerate(word):
+            room -= 1 if letter in self._alphabets[:26] else 2 if letter in self._alphabets else 4
+            if room < 0:
+                return word[:position]
+        return word
+
+    def _decode(self, packed: list[int]) -> str:
+        codes = iter([word >> shift & 31 for word in packed for shift in (10, 5, 0)])
+        text, alphabet = "", 0
+        for code in codes:
+            if code in (4, 5):
+                alphabet = code - 3
+                continue
+            if alphabet == 2 and code == 6:
+                high, low = next(codes, None), next(codes, None)
+                if high is not None and low is not None:
+                    text += chr(high << 5 | low)
+            else:
+                text += self._alphabets[26 * alphabet + code - 6] if code >= 6 else " "
+            alphabet = 0
+        return text
+
+
+def _infocom_word(data: bytes) -> Word:
+    flags = data[0]
+    number = data[1] if flags & 3 == 1 else data[2]  # The low bits say which meaning comes first.
+    return Word(number if flags & 0x40 else None, bool(flags & 0x80), bool(flags & 0x20), False)
+
+
+def _inform_word(data: bytes) -> Word:
+    flags = data[0]
+    return Word(data[1] if flags & 1 else None, bool(flags & 0x80), False, bool(flags & 2))

@@ -1,0 +1,190 @@
+"""Jericho's Frotz library, called directly: `FrotzEnv` spends more time in Python than in play.
+
+The library keeps one machine in its globals, and a bad story can hang or kill the process. So
+each process has at most one `Emulator`, and only a worker should.
+"""
+
+import ctypes
+import functools
+import importlib.util
+import os
+import re
+import struct
+from pathlib import Path
+from typing import Any
+
+from ae_jax.games.story import Story
+
+HALTED_STATUS = 70  # The process exits with this when the story makes a fatal error.
+
+_REGISTERS = struct.Struct("<qiiiiiiii")
+_READ_KEY = 246  # The opcode at which a story waits for one key instead of a line.
+_QUIT = 2  # Our own value for the library's `emulator_halted`.
+_UNDO_SLOTS, _ERROR_REPORTS = 10, 14  # Positions among the ints of Frotz's `f_setup`.
+_PROMPT = re.compile(r">+\s*$")
+
+
+def _bytes_at(address: int, size: int) -> memoryview:
+    return memoryview((ctypes.c_ubyte * size).from_address(address)).cast("B")
+
+
+@functools.lru_cache(maxsize=4096)
+def _tidy(output: bytes) -> str:
+    lines = _PROMPT.sub("", output.decode("latin-1")).split("\n")
+    return "\n".join(" ".join(words) for line in lines if (words := line.split()))
+
+
+class Emulator:
+    """One running story. Its text comes without status lines, prompts or blank lines."""
+
+    def __init__(self, story: Story) -> None:
+        # Importing Jericho would load NumPy, and double the time to replace a worker.
+        package = importlib.util.find_spec("jericho")
+        assert package is not None and package.origin is not None
+        self.lib = lib = ctypes.CDLL(str(Path(package.origin).with_name("libfrotz.so")))
+        lib.dumb_get_screen.restype = ctypes.c_char_p
+        lib.get_score.restype = ctypes.c_short
+        lib.getRngA.restype = ctypes.c_long
+        lib.setRng.argtypes = [ctypes.c_long, ctypes.c_int, ctypes.c_int]
+        self._halted = ctypes.c_int.in_dll(lib, "emulator_halted")
+        self._opcode = ctypes.c_ubyte.in_dll(lib, "next_opcode")
+        self._frames = ctypes.c_ushort.in_dll(lib, "frame_count")
+        self._screen_on = ctypes.c_bool.in_dll(lib, "ostream_screen")
+        self._pc, self._sp, self._fp = (ctypes.c_size_t.in_dll(lib, n) for n in ("pcp", "sp", "fp"))
+        self._replace_opcodes()
+
+        self._story = story  # The library goes on reading these bytes.
+        lib.setup(os.fsencode(story.path), 1, story.data, ctypes.c_size_t(len(story.data)))
+        options = (ctypes.c_int * 15).in_dll(lib, "f_setup")
+        # Undo compares all memory at each turn, and warnings are printed once per process.
+        options[_UNDO_SLOTS] = options[_ERROR_REPORTS] = 0
+        # Jericho takes any file named tw-* for a TextWorld game, and reads no score from memory.
+        self.known = bool(ctypes.c_int.in_dll(lib, "ROM_IDX")) and story.path.name[:3] != "tw-"
+
+        self._ram_at = ctypes.c_size_t.in_dll(lib, "zmp").value
+        self._stack_at = ctypes.addressof(ctypes.c_ubyte.in_dll(lib, "stack"))
+        self.ram = _bytes_at(self._ram_at, lib.getRAMSize())
+        self._stack = _bytes_at(self._stack_at, lib.getStackSize())
+        self._ram_part = slice(_REGISTERS.size, _REGISTERS.size + len(self.ram))
+        self._stack_part = slice(self._ram_part.stop, self.state_size(story))
+        self._seed = 1
+        lib.z_restart()
+        self._opcode.value = lib.get_next_opcode()
+        self._boot = memoryview(bytearray(self.state_size(story)))
+        self.save(self._boot)
+
+    @staticmethod
+    def state_size(story: Story) -> int:
+        """Registers, writable memory and a stack of 1,024 words."""
+        return _REGISTERS.size + story.word(0x0E) + 2048
+
+    def save(self, state: memoryview) -> None:
+        lib = self.lib
+        _REGISTERS.pack_into(
+            state,
+            0,
+            lib.getRngA(),
+            lib.getRngInterval(),
+            lib.getRngCounter(),
+            self._seed,
+            self._pc.value - self._ram_at,
+            self._sp.value - self._stack_at,
+            self._fp.value - self._stack_at,
+            self._frames.value,
+            self._opcode.value,
+        )
+        state[self._ram_part] = self.ram
+        state[self._stack_part] = self._stack
+
+    def load(self, state: memoryview) -> None:
+        dice, interval, counter, seed, pc, sp, fp, frames, opcode = _REGISTERS.unpack_from(state)
+        self.lib.setRng(dice, interval, counter)
+        self._set_seed(seed)
+        self._pc.value = self._ram_at + pc
+        self._sp.value = self._stack_at + sp
+        self._fp.value = self._stack_at + fp
+        self._frames.value = frames
+        self._opcode.value = opcode
+        self.ram[:] = state[self._ram_part]
+        self._stack[:] = state[self._stack_part]
+
+    def start(self, seed: int) -> str:
+        """Begins a new game, with the dice that Jericho gives this seed."""
+        self.load(self._boot)
+        self._set_seed(seed)
+        self.lib.setRng(seed, 0, 0)
+        self._halted.value = 0
+        self.lib.dumb_clear_screen()
+        self.lib.dumb_set_next_action(b"\n")
+        self.lib.run_free()
+        if self.known:
+            self.lib.take_intro_actions()
+        return self._output()
+
+    def send(self, command: str) -> str:
+        """Types a line (its first letter, if the story wants one key) and returns the reply."""
+        lib = self.lib
+        # The rest of the line would wait in a buffer that no saved state holds.
+        typed = command[:1] if self._opcode.value == _READ_KEY else command
+        lib.dumb_set_next_action(typed.encode() + b"\n")
+        self._halted.value = 0
+        self._screen_on.value = False  # Reading draws the status line of version 3.
+        lib.zstep()
+        self._screen_on.value = True
+        lib.run_free()
+        return self._output()
+
+    def calm_dice(self) -> None:
+        """Makes the next rolls count up from 61 of 100, so that chance events mostly stay away."""
+        self.lib.setRng(0, 0x7FFF, 60)
+
+    @property
+    def wants_key(self) -> bool:
+        return self._opcode.value == _READ_KEY
+
+    def ended(self, reply: str) -> bool:
+        """Whether the story quit with this reply, or Jericho knows it for a death or a victory."""
+        if not self.known:
+            return self._halted.value == _QUIT
+        self.lib.set_narrative_text(reply.encode("latin-1"))
+        return bool(self.lib.game_over() or self.lib.victory())
+
+    def _set_seed(self, seed: int) -> None:
+        self._seed = seed
+        self.lib.set_random_seed(seed)  # What a story gets if it asks for fresh dice.
+
+    def _output(self) -> str:
+        if self._halted.value not in (0, _QUIT):
+            # Frotz carries out the bad write first, so no other game is safe in this process.
+            os._exit(HALTED_STATUS)
+        lib = self.lib
+        lib.flush_buffer()
+        output = lib.dumb_get_screen()
+        lib.dumb_clear_screen()
+        return _tidy(output)
+
+    def _replace_opcodes(self) -> None:
+        """Mutes the status window, and drops screen state, which a saved state doesn't hold."""
+        lib = self.lib
+        window = ctypes.c_ushort.in_dll(lib, "zargs")
+
+        def set_window() -> None:
+            lib.flush_buffer()
+            self._screen_on.value = window.value == 0
+
+        def stop() -> None:
+            self._halted.value = _QUIT  # Frotz would run on into whatever follows.
+
+        self._callbacks = [ctypes.CFUNCTYPE(None)(function) for function in (set_window, stop)]
+        replacements: list[tuple[str, tuple[int, ...], Any]] = [
+            ("var_opcodes", (0x2B,), self._callbacks[0]),
+            ("op0_opcodes", (0x0A,), self._callbacks[1]),
+            ("op0_opcodes", (0x0C,), lib.z_nop),  # show_status
+            # split_window, erase_window, erase_line, set_cursor, buffer_mode, sound_effect
+            ("var_opcodes", (0x2A, 0x2D, 0x2E, 0x2F, 0x32, 0x35), lib.z_nop),
+        ]
+        for table, opcodes, function in replacements:
+            for opcode in opcodes:
+                (ctypes.c_void_p * 64).in_dll(lib, table)[opcode] = ctypes.cast(
+                    function, ctypes.c_void_p
+                )

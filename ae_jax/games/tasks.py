@@ -1,0 +1,124 @@
+"""A task: a story, the commands to choose from, and what counts as success."""
+
+import dataclasses
+import os
+import re
+from typing import NamedTuple
+
+from ae_jax.errors import UserError, suggestion
+from ae_jax.games import action_sets
+from ae_jax.games.actors import Actors
+from ae_jax.games.commands import Guard, read_commands, read_lines
+from ae_jax.games.dictionary import Dictionary
+from ae_jax.games.game import Rules
+from ae_jax.games.story import DEMO_PATH, Story, find_story, find_zork, read_story
+
+
+class _Kind(NamedTuple):
+    sets: tuple[str, ...]  # The named action sets that fit, the default first.
+    goal: str | None = None  # Text in the reply that ends a quest.
+    fixed: tuple[str, ...] = ()
+    useful: tuple[str, ...] = ()
+
+
+_KINDS = {
+    "demo": _Kind(
+        ("demo", "dictionary"),
+        "the ferry turns for home",
+        action_sets.DEMO_FIXED,
+        action_sets.DEMO_USEFUL,
+    ),
+    "egg": _Kind(
+        ("a1", "a2", "dictionary"),
+        "neither the tools nor the expertise",
+        action_sets.EGG_FIXED,
+        action_sets.EGG_FIXED + action_sets.REAL_TAKES,
+    ),
+    "troll": _Kind(
+        ("a1", "a2", "dictionary"),
+        "A nasty-looking troll",
+        action_sets.TROLL_FIXED,
+        action_sets.TROLL_FIXED + action_sets.REAL_TAKES,
+    ),
+    "zork": _Kind(("a3", "a4", "dictionary")),
+    "game": _Kind(("dictionary",)),
+}
+TASKS = tuple(_KINDS)
+_SETS = {name for kind in _KINDS.values() for name in kind.sets}
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    name: str
+    rules: Rules
+    commands: tuple[str, ...] = dataclasses.field(repr=False)
+    useful: tuple[int, ...] | None  # The commands that `oracle` may use, where it is defined.
+    fixed: tuple[int, ...]  # The quest's fixed commands.
+    merged_duplicates: int  # Repeated lines in a user's list.
+
+    @property
+    def story(self) -> Story:
+        return self.rules.story
+
+    @property
+    def has_goal(self) -> bool:
+        return self.rules.goal is not None
+
+
+def load_task(
+    name: str, story: str | None = None, actions: str | None = None, refusals: str | None = None
+) -> Task:
+    """Builds a task from the values of --task, --story, --actions and --refusals."""
+    if name not in _KINDS:
+        raise UserError(
+            f"Unknown game task {name!r}.{suggestion(name, TASKS)} Choose from {', '.join(TASKS)}."
+        )
+    kind = _KINDS[name]
+    phrases = tuple(line for _, line in read_lines(refusals, "--refusals")) if refusals else ()
+    rules = Rules(_story(name, story), kind.goal, phrases)
+    dictionary = Dictionary(rules.story)
+    commands, merged = _commands(name, actions or kind.sets[0], dictionary)
+    useful = _indices(kind.useful, commands, dictionary)
+    fixed = _indices(kind.fixed, commands, dictionary)
+    task = Task(name, rules, tuple(commands), useful or None, fixed, merged)
+    if name == "game":
+        # Only running a strange story shows that it starts and that its score can be read.
+        Actors(task, slots=1, hang_seconds=2.0).close()
+    return task
+
+
+def _story(name: str, path: str | None) -> Story:
+    if name == "demo":
+        if path:
+            raise UserError("--task=demo plays the bundled story. For --story, use --task=game.")
+        return read_story(DEMO_PATH)
+    return find_story(path) if name == "game" else find_zork(path)
+
+
+def _commands(name: str, actions: str, dictionary: Dictionary) -> tuple[list[str], int]:
+    """The commands that --actions stands for, and how many duplicates were merged."""
+    kind, guard = _KINDS[name], Guard(dictionary)
+    if match := re.fullmatch(r"dictionary(?::(\d{1,9}))?", actions):
+        count = int(match[1]) if match[1] else None
+        return action_sets.from_dictionary(dictionary, guard, kind.fixed, count), 0
+    if actions in kind.sets:
+        if actions in ("a1", "a2"):
+            count = 200 if actions == "a1" else 300
+            return [*kind.fixed, *action_sets.takes(count, dictionary, guard)], 0
+        if actions == "demo":
+            return list(action_sets.DEMO_COMMANDS), 0
+        return action_sets.a3() if actions == "a3" else action_sets.a4(), 0
+    choices = f"Use {', '.join(kind.sets)}, dictionary:N, or a text file with one command a line."
+    if actions in _SETS:
+        raise UserError(f"--actions={actions} does not fit --task={name}. {choices}")
+    if not os.path.exists(os.path.expanduser(actions)):
+        raise UserError(f"--actions={actions} is neither an action set nor a file. {choices}")
+    return read_commands(actions, guard)
+
+
+def _indices(
+    wanted: tuple[str, ...], commands: list[str], dictionary: Dictionary
+) -> tuple[int, ...]:
+    """Where the wanted commands stand, spelt out or cut short as in the dictionary."""
+    spellings = {*wanted, *(" ".join(map(dictionary.stem, text.split())) for text in wanted)}
+    return tuple(index for index, command in enumerate(commands) if command in spellings)
