@@ -1,0 +1,1 @@
+"""Statistics, plots and the page. Reads run folders only, and needs no JAX."""

@@ -1,0 +1,155 @@
+"""Reads a run folder into memory."""
+
+import contextlib
+import csv
+import dataclasses
+import itertools
+import json
+import math
+import operator
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ae_jax.errors import UserError
+
+COLUMNS = (
+    "step",
+    "seconds",
+    "train_return",
+    "eval_return",
+    "eval_success",
+    "admissible",
+    "refused",
+    "invalid_eliminated",
+    "valid_eliminated",
+    "optimal_return",
+    "faults",
+)
+_EVALUATION = np.dtype([(name, np.float64) for name in COLUMNS])
+
+# A record of COLUMNS for each evaluation, in order of step, with NaN for what is not defined.
+Run = np.ndarray
+
+
+@dataclasses.dataclass(frozen=True)
+class Cell:
+    """One combination of the swept settings. A plain run is a single cell."""
+
+    id: str
+    task: str
+    steps: int
+    swept: dict[str, Any]
+    seeds: list[int]
+    runs: dict[str, dict[int, Run]]  # By agent and seed. A run with no evaluation is absent.
+
+
+@dataclasses.dataclass(frozen=True)
+class Folder:
+    config: dict[str, Any]
+    cells: list[Cell]
+    failures: list[dict[str, Any]]
+    details: list[dict[str, Any]]
+
+
+def read_folder(path: Path) -> Folder:
+    with _reading(path / "config.json") as file:
+        config = json.loads(file.read_bytes())
+        cells = _empty_cells(config)
+    with _reading(path / "metrics.csv") as file:
+        _read_runs(file, {cell.id: cell for cell in cells})
+    return Folder(
+        config,
+        cells,
+        failures=_read_records(path / "failures.json", "error"),
+        details=_read_records(path / "details.json"),
+    )
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    """Turns whatever goes wrong in parsing a file into an error that names it."""
+    try:
+        yield path
+    except OSError as error:
+        raise UserError(
+            f"Cannot read {path}: {error.strerror}. Give a folder that train or sweep wrote."
+        ) from error
+    except (AttributeError, KeyError, TypeError, ValueError, csv.Error) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise UserError(
+            f"{path} is damaged: {cause}. Restore it from a copy, or train into a new folder."
+        ) from error
+
+
+def _empty_cells(config: dict[str, Any]) -> list[Cell]:
+    """Lists the cells in the order of the axes' values, whenever each was added to the sweep."""
+    cells = []
+    for cell_id, own in config["cells"].items():
+        settings = config["settings"] | own
+        cells.append(
+            Cell(
+                id=cell_id,
+                task=settings["task"],
+                steps=int(settings["steps"]),
+                swept={axis: settings[axis] for axis in config["axes"]},
+                seeds=[int(seed) for seed in config["seeds"]],
+                runs={agent: {} for agent in config["agents"]},
+            )
+        )
+    if not (cells and config["agents"] and config["seeds"]):
+        raise ValueError("it lists no runs")
+
+    def position(cell: Cell) -> list[int]:
+        return [
+            [*values, cell.swept[axis]].index(cell.swept[axis])
+            for axis, values in config["axes"].items()
+        ]
+
+    return sorted(cells, key=position)
+
+
+def _read_runs(path: Path, cells: dict[str, Cell]) -> None:
+    """Fills the cells a run at a time, so that the text of a large file is never all in memory."""
+    with path.open(encoding="utf-8", newline="") as file:
+        reader = csv.reader(file, strict=True)
+        position = {name: index for index, name in enumerate(next(reader, []))}
+        run_of = operator.itemgetter(*(position[name] for name in ("cell", "agent", "seed")))
+        numbers_of = operator.itemgetter(*(position[name] for name in COLUMNS))
+        seeds = {seed for cell in cells.values() for seed in cell.seeds}
+        try:
+            for (cell, agent, seed), rows in itertools.groupby(filter(None, reader), run_of):
+                if cell not in cells or agent not in cells[cell].runs or int(seed) not in seeds:
+                    raise ValueError(f"config.json has no {agent} with seed {seed} in cell {cell}")
+                runs = cells[cell].runs[agent]
+                if int(seed) in runs:
+                    raise ValueError(f"the rows of {agent} with seed {seed} are not together")
+                runs[int(seed)] = _as_run(
+                    [float(text) if text else math.nan for row in rows for text in numbers_of(row)]
+                )
+        except IndexError as error:
+            raise ValueError(f"line {reader.line_num} is cut short") from error
+        except ValueError as error:
+            raise ValueError(f"near line {reader.line_num}, {error}") from error
+
+
+def _as_run(numbers: list[float]) -> Run:
+    flat = np.array(numbers)
+    flat[np.isinf(flat)] = np.nan
+    run = flat.view(_EVALUATION)
+    if not (run["step"][0] >= 0 and (np.diff(run["step"]) > 0).all()):
+        raise ValueError("the steps of a run do not increase")
+    return run
+
+
+def _read_records(path: Path, *required: str) -> list[dict[str, Any]]:
+    """Reads an optional list of records, each about one run."""
+    if not path.exists():
+        return []
+    with _reading(path):
+        return [
+            {key: record[key] for key in ("cell", "agent", "seed", *required)} | record
+            for record in json.loads(path.read_bytes())
+        ]

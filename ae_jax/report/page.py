@@ -1,0 +1,77 @@
+"""report.html: one page that needs no other file, no network and no script."""
+
+import base64
+from typing import Any
+
+import jinja2
+
+from ae_jax.report import charts, maps, measures, rows, text
+from ae_jax.report.curves import Curves
+from ae_jax.report.folder import Folder
+from ae_jax.report.measures import CellSummary
+
+_MOST_SECTIONS = 12
+_MOST_COMMANDS = 15
+
+
+def render(
+    folder: Folder, summary: dict[str, Any], curves: dict[str, Curves], overview: bytes
+) -> str:
+    """`overview` is the PNG with a panel for each cell, which only a sweep's page shows."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ae_jax.report"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        base64=lambda data: base64.b64encode(data).decode(),
+        colour=lambda agent: charts.look(agent).colour,
+        number=text.number,
+        percent=text.percent,
+        plural=text.plural,
+    )
+    cells = summary["cells"]
+    return environment.get_template("report.html").render(
+        config=folder.config,
+        tasks=list(dict.fromkeys(cell["task"] for cell in cells)),
+        verdict=summary["verdict"],
+        results=rows.results(cells, brief=False),
+        legend=rows.LEGEND,
+        measures=measures,
+        failures=rows.failures(summary),
+        overview=overview,
+        heat=maps.heat_map(cells, folder.config["axes"]) if len(cells) > 1 else None,
+        sections=[
+            _section(cell, curves[cell["cell"]], folder.details)
+            for cell in measures.best(cells, _MOST_SECTIONS)
+        ],
+    )
+
+
+def _section(cell: CellSummary, curves: Curves, details: list[dict[str, Any]]) -> dict[str, Any]:
+    own = [detail for detail in details if detail["cell"] == cell["cell"]]
+    mapped = [detail for detail in own if detail.get("map")]
+    most_admissible = max((max(detail["map"]["admissible"]) for detail in mapped), default=0)
+    return {
+        "label": text.settings(cell["settings"]),
+        "verdict": cell["verdict"]["text"],
+        "charts": {
+            label: charts.svg(curves, column)
+            for column, label in charts.LABELS.items()
+            if charts.has_data(curves, column)
+        },
+        "most_admissible": most_admissible,
+        "maps": [(detail, maps.world_map(detail["map"], most_admissible)) for detail in mapped],
+        "errors": [
+            (detail, _worst_errors(detail["wrongly_eliminated"]))
+            for detail in own
+            if "wrongly_eliminated" in detail
+        ],
+        "transcripts": [detail for detail in own if detail.get("transcript")],
+    }
+
+
+def _worst_errors(commands: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    wrong = [command for command in commands if command["eliminated"]]
+    return sorted(wrong, key=lambda c: (-c["eliminated"], c["valid"]))[:_MOST_COMMANDS]

@@ -1,0 +1,98 @@
+"""The contents of summary.json. It is strict JSON: null stands for infinite or not defined."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ae_jax.report import measures, stats, verdict
+from ae_jax.report.folder import Cell, Folder, Run
+from ae_jax.report.measures import CellSummary, Measure, Stats
+
+_FINAL_MEANS = ("admissible", "invalid_eliminated", "valid_eliminated", "optimal_return")
+
+
+def summarise(folder: Folder) -> dict[str, Any]:
+    cells = [_cell_summary(cell) for cell in folder.cells]
+    return {
+        "verdict": verdict.overall(cells),
+        **({} if folder.config["axes"] else {"agents": cells[0]["agents"]}),
+        "cells": cells,
+        "failures": folder.failures,
+    }
+
+
+def _cell_summary(cell: Cell) -> CellSummary:
+    agents = {agent: _agent_stats(cell, runs) for agent, runs in cell.runs.items()}
+    return {
+        "cell": cell.id,
+        "task": cell.task,
+        "settings": cell.swept,
+        "seeds": cell.seeds,
+        "verdict": verdict.judge(agents),
+        "agents": agents,
+    }
+
+
+def _agent_stats(cell: Cell, by_seed: dict[int, Run]) -> Stats:
+    runs = [by_seed.get(seed) for seed in cell.seeds]
+
+    def last(column: str) -> np.ndarray:
+        return np.array([math.nan if run is None else run[column][-1] for run in runs])
+
+    steps, seconds = np.nan_to_num(last("step")), np.nansum(last("seconds"))
+
+    def race(measure: Measure, column: str, good: Callable[[Run], np.ndarray]) -> Stats:
+        if np.isnan(last(column)).all():
+            return {measure.key: None, measure.reached_key: None}
+        times = np.array([math.inf if run is None else _first_pair(run, good(run)) for run in runs])
+        # A seed that has not got there would need at least the steps that it has had.
+        at_least = stats.interquartile_mean(np.minimum(times, steps)).value
+        return {
+            measure.key: {"iqm_at_least": _json(at_least)} | _estimates(times),
+            measure.reached_key: int(np.isfinite(times).sum()),
+        }
+
+    returns = last("eval_return")
+    return {
+        "seeds": len(runs),
+        "seeds_evaluated": len(by_seed),
+        "seeds_finished": int((steps >= cell.steps).sum()),
+        measures.FINAL_RETURN.key: None if np.isnan(returns).all() else _estimates(returns),
+        **race(measures.SOLVE, "eval_success", _solved),
+        **race(measures.NEAR_OPTIMAL, "optimal_return", _near_optimal),
+        **{column: _json(stats.defined_mean(last(column))) for column in _FINAL_MEANS},
+        "faults": int(np.nansum(last("faults"))),
+        "steps_per_second": _json(steps.sum() / seconds) if seconds > 0 else None,
+    }
+
+
+def _solved(run: Run) -> np.ndarray:
+    # Nine successes in ten, averaged in float32, fall just short of 0.9.
+    return run["eval_success"] >= measures.SOLVED_SUCCESS - 1e-6
+
+
+def _near_optimal(run: Run) -> np.ndarray:
+    # Returns are minus the episode length.
+    return run["eval_return"] >= (1 + measures.NEAR_OPTIMAL_SLACK) * run["optimal_return"]
+
+
+def _first_pair(run: Run, good: np.ndarray) -> float:
+    """The step of the first of two good evaluations in a row, or infinity."""
+    pairs = good[:-1] & good[1:]
+    return run["step"][pairs.argmax()] if pairs.any() else math.inf
+
+
+def _estimates(values: np.ndarray) -> dict[str, Any]:
+    sample = values[~np.isnan(values)]
+    result: dict[str, Any] = {}
+    for name, statistic in (("iqm", stats.interquartile_mean), ("median", stats.median)):
+        value, *interval = map(_json, statistic(sample))
+        result |= {name: value, f"{name}_interval": interval if len(sample) > 1 else None}
+    return result | {"values": [_json(value) for value in values]}
+
+
+def _json(value: Any) -> float | None:
+    """Drops the last digits too, so that rounding errors cannot break a tie."""
+    return float(f"{float(value):.10g}") if math.isfinite(value) else None
