@@ -32,7 +32,8 @@ class Dictionary:
         if size < text_size or end > len(data) or len(self._alphabets) != len(_ALPHABETS):
             raise UserError(f"The story {story.path} has a damaged dictionary. Get a whole copy.")
         # The serial number is a date, and Infocom's all lie in the 1980s.
-        parts = _infocom_word if data[0x12:0x13] == b"8" else _inform_word
+        self.infocom = data[0x12:0x13] == b"8"
+        parts = _infocom_word if self.infocom else _inform_word
         self.words: dict[str, Word] = {}
         for entry in range(start + 3, end, size):
             text = self._decode([story.word(at) for at in range(entry, entry + text_size, 2)])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ae_jax.errors import UserError
 from ae_jax.games.emulator import Emulator
-from ae_jax.games.signal import Judge, Verdict
+from ae_jax.games.signal import Judge, Verdict, is_refusal
 from ae_jax.games.story import Story
 
 STEP_REWARD = -1.0  # In quests, on top of the game's points.
@@ -112,7 +112,7 @@ class Game:
                 look, inventory = self._peek(after, "look"), self._peek(after, "inventory")
             if not (over or success) and score == old_score:
                 unchanged = look == old_look and inventory == old_inventory
-                refused = verdict is Verdict.REFUSED or (verdict is Verdict.DOUBTFUL and unchanged)
+                refused = is_refusal(verdict, reply, look, unchanged)
         _write_view(after, look, inventory, score)
         reward = float(score - old_score)
         if self._goal is not None:

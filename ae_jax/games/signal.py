@@ -34,24 +34,43 @@ _REJECTION = _any_of(
     r"you can't use multiple (in)?direct objects with \S+",
     r"you don't have (that|the [^.!]*)[.!]",
     r"it's too dark to see[.!]",
+    r"you should supply a direction!",
     r"you can't go that way\.",
     # Inform
     r"you can't see any such thing\.",
+    r"you seem to want to talk to someone, but i can't see whom\.",
     r"that's not a verb i recogni[sz]e\.",
     r"i didn't understand that (sentence|number)\.",
     r"i only understood you as far as wanting to [^.]*\.",
     r"that's not something you need to refer to in the course of this game\.",
 )
+# Games refuse in endless ways, but they deny, advise or remark, where a deed is narrated.
 _REFUSAL = _any_of(
-    r"n't\b|\b(cannot|not|no|nothing|neither|already|must|impossible|closed|locked)\b|\?$",
-    r"valiant attempt|interesting idea|what a concept",
+    # Denials and obstacles
+    r"n't\b|\b(cannot|not|no|none|nothing|neither|never|already|only|too|hardly|little|unable)\b",
+    r"\b(lack|impossible|useless|fruitless(ly)?|inedible|difficult|unlikely|securely|waste)\b",
+    r"\b(is|are|it's) (closed|locked|empty|fixed in place)\b",
+    # Advice and hypotheses
+    r"\b(must|should|would|might|may|have to|need to|sooner|rather)\b|'d\b",
+    r"^(if|perhaps|try|use|specify|sorry)\b",
+    # Remarks
+    r"^(what|how|why|that's|that was|i|i'm|i've)\b|\?$|^(?=[a-z])([^ ]+ ){0,3}[^ ]+!$",
+    r"^(it's|you're|you have it|you find it|it (smells|sounds|tastes))\b",
+    r"\b(ridiculous|silly|insane|weird|interesting idea|valiant attempt|nice try)\b",
+    r"^(quite|shaken|you have lost your mind|you hit your head|there you go again|good question)\b",
+    r"^(\S+) \1 \.\.\.",  # Zork's Loud Room echoes whatever it ignores.
 )
+# A blow that misses was still worth striking.
+_FIGHT = re.compile(r"\b(misses|parr(y|ies)|dodges|stroke|slash|thrust|blow lands|fight back)\b")
 _ENDING = _any_of(
     r"\*\*\* +(you have (died|won)|the end|game over)",
     r"restart,? (or )?restore",
 )
-_ASIDE = re.compile(r"\A(\([^\n]*\)\n)+")  # "(with the sword)": what the parser assumed.
-_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
+# "(with the sword)" or "[to the guard]": what the parser assumed, or did first.
+_ASIDES = re.compile(r"(\(.*\)\n|\[[^.!?\n]*\]\n)*")
+_DEED = re.compile(r"taken|taking|first")
+# A "no" deep in a long sentence is usually part of a story.
+_OPENING = re.compile(r".*?([.!?](?= [^.]|$)|(?<=.{25}),|$)")
 
 
 class Judge:
@@ -65,17 +84,32 @@ class Judge:
         text = reply.lower()
         if _ENDING.search(text):
             return Verdict.ENDING
-        text = _ASIDE.sub("", text)
+        asides = _start(_ASIDES, text)
         # Later lines tell what else happened meanwhile, or describe a room.
-        first, _, rest = text.partition("\n")
+        first, _, rest = text.removeprefix(asides).partition("\n")
         first = first.strip("[]")
+        rejection = _REJECTION.match(first)
         if _QUESTION.fullmatch(first) and not rest:
             return Verdict.QUESTION
-        if rejection := _REJECTION.match(first):
-            alone = rejection.end() == len(first) and not rest
-            return Verdict.REJECTED if alone else Verdict.REFUSED
-        if any(phrase in first for phrase in self._phrases):
+        if rejection and _DEED.search(asides):
+            return Verdict.DOUBTFUL
+        if rejection and rejection.end() == len(first) and not rest:
+            return Verdict.REJECTED
+        if rejection or any(phrase in first for phrase in self._phrases):
             return Verdict.REFUSED
-        if _REFUSAL.search(_SENTENCE_END.split(first)[0]):
+        if _REFUSAL.search(_start(_OPENING, first)) and not _FIGHT.search(first):
             return Verdict.DOUBTFUL
         return Verdict.ACCEPTED
+
+
+def is_refusal(verdict: Verdict, reply: str, look: str, view_unchanged: bool) -> bool:
+    """The signal for a step that neither scored nor ended the game."""
+    if verdict is Verdict.DOUBTFUL:
+        # A maze's rooms look alike, but a move shows the room's title again.
+        return view_unchanged and look.partition("\n")[0] not in reply.split("\n")
+    return verdict is not Verdict.ACCEPTED
+
+
+def _start(pattern: re.Pattern[str], text: str) -> str:
+    match = pattern.match(text)
+    return match[0] if match else ""
