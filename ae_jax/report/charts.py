@@ -112,10 +112,10 @@ def svg(curves: Curves, column: str) -> bytes:
     """A chart for the page, small enough to read on a phone."""
     out = io.BytesIO()
     with styled():
-        figure = Figure(figsize=(4.8, 3.2))
+        figure = Figure(figsize=(4.8, 3.4))
         # Fixed margins: a layout engine would double the time.
-        axes = figure.add_axes((0.17, 0.15, 0.79, 0.81), xlabel=STEPS_LABEL, ylabel=LABELS[column])
+        axes = figure.add_axes((0.17, 0.14, 0.79, 0.72), xlabel=STEPS_LABEL, ylabel=LABELS[column])
         draw(axes, curves, column)
-        axes.legend(fontsize=9)
+        figure.legend(loc="center", bbox_to_anchor=(0.56, 0.92), ncols=3, fontsize=9)
         figure.savefig(out, format="svg", metadata={"Date": None})
     return out.getvalue()

@@ -48,6 +48,7 @@ class Cell:
 
 @dataclasses.dataclass(frozen=True)
 class Folder:
+    path: Path
     config: dict[str, Any]
     cells: list[Cell]
     failures: list[dict[str, Any]]
@@ -55,12 +56,13 @@ class Folder:
 
 
 def read_folder(path: Path) -> Folder:
-    with _reading(path / "config.json") as file:
+    with reading(path / "config.json") as file:
         config = json.loads(file.read_bytes())
         cells = _empty_cells(config)
-    with _reading(path / "metrics.csv") as file:
+    with reading(path / "metrics.csv") as file:
         _read_runs(file, {cell.id: cell for cell in cells})
     return Folder(
+        path,
         config,
         cells,
         failures=_read_records(path / "failures.json", "error"),
@@ -69,15 +71,15 @@ def read_folder(path: Path) -> Folder:
 
 
 @contextlib.contextmanager
-def _reading(path: Path) -> Iterator[Path]:
-    """Turns whatever goes wrong in parsing a file into an error that names it."""
+def reading(path: Path) -> Iterator[Path]:
+    """Turns whatever goes wrong in making sense of a file into an error that names it."""
     try:
         yield path
     except OSError as error:
         raise UserError(
             f"Cannot read {path}: {error.strerror}. Give a folder that train or sweep wrote."
         ) from error
-    except (AttributeError, KeyError, TypeError, ValueError, csv.Error) as error:
+    except (AttributeError, LookupError, TypeError, ValueError, csv.Error) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise UserError(
             f"{path} is damaged: {cause}. Restore it from a copy, or train into a new folder."
@@ -148,7 +150,7 @@ def _read_records(path: Path, *required: str) -> list[dict[str, Any]]:
     """Reads an optional list of records, each about one run."""
     if not path.exists():
         return []
-    with _reading(path):
+    with reading(path):
         return [
             {key: record[key] for key in ("cell", "agent", "seed", *required)} | record
             for record in json.loads(path.read_bytes())

@@ -43,12 +43,14 @@ class Measure:
 
 
 FINAL_RETURN = Measure("final_return", "final return")
-SOLVE = Measure("steps_to_solve", "steps to solve", "seeds_solved", "solved", "solved the task")
+SOLVE = Measure(
+    "steps_to_solve", "steps to solve", "seeds_solved", "seeds solved", "solved the task"
+)
 NEAR_OPTIMAL = Measure(
     "steps_to_near_optimal",
     "steps to near optimal",
     "seeds_near_optimal",
-    "near optimal",
+    "seeds near optimal",
     f"came within {NEAR_OPTIMAL_SLACK:.0%} of the optimal episode length",
 )
 RACES = (NEAR_OPTIMAL, SOLVE)

@@ -7,7 +7,7 @@ import jinja2
 
 from ae_jax.report import charts, maps, measures, rows, text
 from ae_jax.report.curves import Curves
-from ae_jax.report.folder import Folder
+from ae_jax.report.folder import Folder, reading
 from ae_jax.report.measures import CellSummary
 
 _MOST_SECTIONS = 12
@@ -43,17 +43,16 @@ def render(
         overview=overview,
         heat=maps.heat_map(cells, folder.config["axes"]) if len(cells) > 1 else None,
         sections=[
-            _section(cell, curves[cell["cell"]], folder.details)
+            _section(cell, curves[cell["cell"]], folder)
             for cell in measures.best(cells, _MOST_SECTIONS)
         ],
     )
 
 
-def _section(cell: CellSummary, curves: Curves, details: list[dict[str, Any]]) -> dict[str, Any]:
-    own = [detail for detail in details if detail["cell"] == cell["cell"]]
-    mapped = [detail for detail in own if detail.get("map")]
-    most_admissible = max((max(detail["map"]["admissible"]) for detail in mapped), default=0)
-    return {
+def _section(cell: CellSummary, curves: Curves, folder: Folder) -> dict[str, Any]:
+    with reading(folder.path / "details.json"):
+        details = _details([detail for detail in folder.details if detail["cell"] == cell["cell"]])
+    return details | {
         "label": text.settings(cell["settings"]),
         "verdict": cell["verdict"]["text"],
         "charts": {
@@ -61,14 +60,25 @@ def _section(cell: CellSummary, curves: Curves, details: list[dict[str, Any]]) -
             for column, label in charts.LABELS.items()
             if charts.has_data(curves, column)
         },
+    }
+
+
+def _details(details: list[dict[str, Any]]) -> dict[str, Any]:
+    mapped = [detail for detail in details if detail.get("map")]
+    most_admissible = max((max(detail["map"]["admissible"]) for detail in mapped), default=0)
+    return {
         "most_admissible": most_admissible,
         "maps": [(detail, maps.world_map(detail["map"], most_admissible)) for detail in mapped],
         "errors": [
             (detail, _worst_errors(detail["wrongly_eliminated"]))
-            for detail in own
+            for detail in details
             if "wrongly_eliminated" in detail
         ],
-        "transcripts": [detail for detail in own if detail.get("transcript")],
+        "transcripts": [
+            (detail, sum(step["reward"] for step in detail["transcript"]))
+            for detail in details
+            if detail.get("transcript")
+        ],
     }
 
 

@@ -41,8 +41,8 @@ def results(cells: list[CellSummary], brief: bool) -> Results:
     columns: dict[str, Column] = {}
     for race in measures.RACES:
         if race in headlines or not brief:
-            columns[race.reached_title] = functools.partial(_share_of_seeds, race.reached_key)
             columns[race.title] = functools.partial(_estimate, race)
+            columns[race.reached_title] = functools.partial(_share_of_seeds, race.reached_key)
     columns[FINAL_RETURN.title] = functools.partial(_estimate, FINAL_RETURN)
     if not brief:
         columns["admissible"] = _plain("admissible", text.count)

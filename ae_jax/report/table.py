@@ -64,7 +64,7 @@ def _table(results: rows.Results) -> Table:
 def _two_lines(title: str) -> str:
     """Breaks a title at its middle space, which keeps the table within 80 columns."""
     words = title.split()
-    half = len(words) // 2
+    half = (len(words) + 1) // 2 if len(words) > 1 else 0
     return f"{' '.join(words[:half])}\n{' '.join(words[half:])}"
 
 

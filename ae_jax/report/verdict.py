@@ -56,7 +56,7 @@ def overall(cells: list[CellSummary]) -> str:
         top, *equals = (cell for cell in leaders if cell["task"] == task)
         level = f" (level with {text.plural(len(equals), 'other')})" if equals else ""
         sentences.append(
-            f"The best {task} cell is {text.settings(top['settings'])}{level}. "
+            f"The best cell on {text.setting(task)} is {text.settings(top['settings'])}{level}. "
             f"{top['verdict']['text']}"
         )
     runs = [stats for cell in cells for stats in cell["agents"].values()]
