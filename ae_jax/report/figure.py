@@ -109,5 +109,7 @@ def _caption(cells: list[CellSummary], shown: int) -> str:
     tasks = ", ".join(dict.fromkeys(text.setting(cell["task"]) for cell in cells))
     seeds = len(cells[0]["seeds"])
     spread = f"interquartile mean of {seeds:,} seeds, 95% interval" if seeds > 1 else "one seed"
+    if any(stats["seeds_finished"] < seeds for cell in cells for stats in cell["agents"].values()):
+        spread += "; runs unfinished"
     subset = f" (the best {shown} of {len(cells)} cells)" if shown < len(cells) else ""
     return f"{tasks}: {spread}{subset}"

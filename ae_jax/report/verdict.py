@@ -38,8 +38,8 @@ def judge(agents: dict[str, Stats]) -> dict[str, Any]:
 
     shortfall = _shortfall(race, rivals, decides=measure is race)
     # Where the race gave way to returns, the reason comes first.
-    sentences = [claim, shortfall] if measure is race else [shortfall, claim]
-    sentences += [*doubts, unfinished]
+    sentences = [claim, *doubts, shortfall] if measure is race else [shortfall, claim, *doubts]
+    sentences.append(unfinished)
     if clear and rivals[first]["seeds"] < _FEW_SEEDS:
         sentences.append(f"Intervals from {rivals[first]['seeds']} seeds are rough.")
     said = " ".join(filter(None, sentences))

@@ -52,7 +52,7 @@ def test_two_axes_are_rows_and_columns_and_agents_keep_their_look(make_folder):
 def test_a_large_sweep_shows_its_best_cells_and_says_so(make_folder):
     drawn = figure_of(make_folder(lambda a, s, k: {"eval_return": [k]}, axes={"k": [*range(200)]}))
     assert [axes.get_title() for axes in drawn.axes] == [f"k={k}" for k in range(164, 200)]
-    assert "the best 36 of 200 cells" in drawn.get_suptitle()
+    assert drawn.get_suptitle() == "demo: one seed; runs unfinished (the best 36 of 200 cells)"
 
 
 def test_the_world_map_puts_each_square_in_its_row_and_column():
