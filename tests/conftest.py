@@ -41,5 +41,5 @@ def suite_path(zork_path: str) -> Callable[[str], str]:
 
 @pytest.fixture(scope="session")
 def faulty_path() -> str:
-    """A story with the commands count, roll, hang, halt and crash. It needs a list of actions."""
+    """A story with the commands count, roll, hang, halt and crash."""
     return str(Path(__file__).parent / "games" / "faulty.z3")

@@ -90,11 +90,12 @@ def from_dictionary(
         if word.verb is not None and not word.meta and _playable(text, guard)
     ]
     if not verbs:
-        raise UserError("This story's dictionary marks no verbs. Give a list: --actions=FILE.")
+        # A parser of the author's own need not mark parts of speech.
+        verbs = nouns = [text for text in words if _playable(text, guard)]
     directions = [way for way in _DIRECTIONS if dictionary.stem(way) in words]
     if len(fixed) + len(directions) + len(verbs) * (1 + len(nouns)) > MAX_COMMANDS:
         # Synonyms share their grammar, so one of each loses next to nothing.
-        verbs = list({words[verb].verb: verb for verb in verbs}.values())
+        verbs = list({words[verb].verb or verb: verb for verb in verbs}.values())
     commands = list(dict.fromkeys([*fixed, *directions, *verbs, *_pairs(verbs, nouns)]))
     if count is None and len(commands) <= MAX_COMMANDS:
         return commands

@@ -30,8 +30,11 @@ class Guard:
         self._harm = {
             self._stem(verb): harm for harm, verbs in _FORBIDDEN.items() for verb in verbs.split()
         }
+        # Alone, "undo" takes a move back; as a verb it is a synonym of "open" or "untie".
         by_number = {
-            word.verb: self._harm[text] for text, word in self._words.items() if text in self._harm
+            word.verb: self._harm[text]
+            for text, word in self._words.items()
+            if text in self._harm and text not in ("undo", "o")
         }
         for text, word in self._words.items():
             if word.verb is not None and word.verb in by_number:

@@ -67,7 +67,7 @@ class Emulator:
         self._stack = _bytes_at(self._stack_at, lib.getStackSize())
         self._ram_part = slice(_REGISTERS.size, _REGISTERS.size + len(self.ram))
         self._stack_part = slice(self._ram_part.stop, self.state_size(story))
-        self._seed = 1
+        self._seed, self._raw = 1, b""
         lib.z_restart()
         self._opcode.value = lib.get_next_opcode()
         self._boot = memoryview(bytearray(self.state_size(story)))
@@ -142,11 +142,11 @@ class Emulator:
     def wants_key(self) -> bool:
         return self._opcode.value == _READ_KEY
 
-    def ended(self, reply: str) -> bool:
-        """Whether the story quit with this reply, or Jericho knows it for a death or a victory."""
+    def ended(self) -> bool:
+        """Whether the story just quit, or Jericho knows its last reply for a death or a victory."""
         if not self.known:
             return self._halted.value == _QUIT
-        self.lib.set_narrative_text(reply.encode("latin-1"))
+        self.lib.set_narrative_text(self._raw)
         return bool(self.lib.game_over() or self.lib.victory())
 
     def _set_seed(self, seed: int) -> None:
@@ -159,9 +159,9 @@ class Emulator:
             os._exit(HALTED_STATUS)
         lib = self.lib
         lib.flush_buffer()
-        output = lib.dumb_get_screen()
+        self._raw = lib.dumb_get_screen()
         lib.dumb_clear_screen()
-        return _tidy(output)
+        return _tidy(self._raw)
 
     def _replace_opcodes(self) -> None:
         """Mutes the status window, and drops screen state, which a saved state doesn't hold."""
@@ -173,12 +173,14 @@ class Emulator:
             self._screen_on.value = window.value == 0
 
         def stop() -> None:
-            self._halted.value = _QUIT  # Frotz would run on into whatever follows.
+            self._halted.value = _QUIT
 
         self._callbacks = [ctypes.CFUNCTYPE(None)(function) for function in (set_window, stop)]
         replacements: list[tuple[str, tuple[int, ...], Any]] = [
             ("var_opcodes", (0x2B,), self._callbacks[0]),
-            ("op0_opcodes", (0x0A,), self._callbacks[1]),
+            # Frotz runs on past `quit`, and `save` by a verb that we don't know would write a file.
+            ("op0_opcodes", (0x05, 0x0A), self._callbacks[1]),
+            ("ext_opcodes", (0x00,), self._callbacks[1]),
             ("op0_opcodes", (0x0C,), lib.z_nop),  # show_status
             # split_window, erase_window, erase_line, set_cursor, buffer_mode, sound_effect
             ("var_opcodes", (0x2A, 0x2D, 0x2E, 0x2F, 0x32, 0x35), lib.z_nop),

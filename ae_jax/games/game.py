@@ -1,5 +1,6 @@
 """One step of a game, from a saved position to the next: reply, view, reward and signal."""
 
+import functools
 import re
 import struct
 from typing import NamedTuple
@@ -56,6 +57,15 @@ def _write_view(position: memoryview, look: str, inventory: str, score: int) -> 
     position[start : start + len(text)] = text
 
 
+@functools.lru_cache(maxsize=4096)
+def _without_events(look: str, inventory: str) -> tuple[str, str]:
+    """Drops the lines that end both peeks: they tell what the next move brings by itself."""
+    seen, held = look.split("\n"), inventory.split("\n")
+    while len(seen) > 1 and len(held) > 1 and seen[-1] == held[-1]:
+        del seen[-1], held[-1]
+    return "\n".join(seen), "\n".join(held)
+
+
 class Game:
     """Plays any number of games of one story. Nothing but the positions carries over."""
 
@@ -69,6 +79,7 @@ class Game:
         self._score_at = story.word(0x0C) + 2 if in_global else None
         position = memoryview(bytearray(position_size(story)))
         self.reset(1, position)
+        self.emulator.load(position)
         if self._score(position, "") is None:
             raise UserError(
                 f"The score of {story.path} cannot be read, so there is no reward to learn from. "
@@ -87,7 +98,7 @@ class Game:
         """Makes a position of the emulator's present state."""
         self.emulator.save(position)
         score = self._score(position, "") or 0
-        look, inventory = self._peek(position, "look"), self._peek(position, "inventory")
+        look, inventory = self._view(position)
         _write_view(position, look, inventory, score)
         return Outcome(reply, look, inventory, score, 0.0, False, False, False, False)
 
@@ -104,12 +115,12 @@ class Game:
         over = success = False
         refused = verdict is Verdict.REJECTED or verdict is Verdict.QUESTION
         if not refused:
-            over = verdict is Verdict.ENDING or emulator.ended(reply)
+            over = verdict is Verdict.ENDING or emulator.ended()
             success = self._goal is not None and self._goal in reply
             told = self._score(None if over else after, reply)
             score = old_score if told is None else told
             if not over:
-                look, inventory = self._peek(after, "look"), self._peek(after, "inventory")
+                look, inventory = self._view(after)
             if not (over or success) and score == old_score:
                 unchanged = look == old_look and inventory == old_inventory
                 refused = is_refusal(verdict, reply, look, unchanged)
@@ -121,6 +132,9 @@ class Game:
             reply, look, inventory, score, reward, refused, over or success, success, False
         )
 
+    def _view(self, position: memoryview) -> tuple[str, str]:
+        return _without_events(self._peek(position, "look"), self._peek(position, "inventory"))
+
     def _peek(self, position: memoryview, command: str) -> str:
         """The reply to a command that would cost a move, from a copy of the position."""
         self.emulator.load(position)
@@ -128,10 +142,8 @@ class Game:
         return self.emulator.send(command)[:_TEXT_LIMIT]
 
     def _score(self, position: memoryview | None, reply: str) -> int | None:
-        """The score now. A game that is over has no position to ask, but tells it in its reply."""
+        """The emulator's score. A game that is over has no position to ask, but its reply tells."""
         emulator = self.emulator
-        if position is not None:
-            emulator.load(position)
         if emulator.known:
             return emulator.lib.get_score()
         if self._score_at is not None:

@@ -47,19 +47,21 @@ _REJECTION = _any_of(
 # Games refuse in endless ways, but they deny, advise or remark, where a deed is narrated.
 _REFUSAL = _any_of(
     # Denials and obstacles
-    r"n't\b|\b(cannot|not|no|none|nothing|neither|never|already|only|too|hardly|little|unable)\b",
+    r"n't\b|\b(cannot|not|no|none|nothing|neither|never|already|only|too|hardly|little|unable|unwilling)\b",
     r"\b(lack|impossible|useless|fruitless(ly)?|inedible|difficult|unlikely|securely|waste)\b",
     r"\b(is|are|it's) (closed|locked|empty|fixed in place)\b",
     # Advice and hypotheses
     r"\b(must|should|would|might|may|have to|need to|sooner|rather)\b|'d\b",
-    r"^(if|perhaps|try|use|specify|sorry)\b",
+    r"^(if|perhaps|try|use|specify|sorry|please|refer|look around|talking to yourself)\b",
     # Remarks
-    r"^(what|how|why|that's|that was|i|i'm|i've)\b|\?$|^(?=[a-z])([^ ]+ ){0,3}[^ ]+!$",
+    r"^(what|how|why|that's|that was|i|i'm|i've)\b|\?$",
     r"^(it's|you're|you have it|you find it|it (smells|sounds|tastes))\b",
     r"\b(ridiculous|silly|insane|weird|interesting idea|valiant attempt|nice try)\b",
     r"^(quite|shaken|you have lost your mind|you hit your head|there you go again|good question)\b",
+    r"^(beats me|humbug|bizarre)\b",
     r"^(\S+) \1 \.\.\.",  # Zork's Loud Room echoes whatever it ignores.
 )
+_EXCLAMATION = re.compile(r"(?=[a-z])(\S+ ){0,3}\S+!")  # As a whole line; "Bing!" may open a deed.
 # A blow that misses was still worth striking.
 _FIGHT = re.compile(r"\b(misses|parr(y|ies)|dodges|stroke|slash|thrust|blow lands|fight back)\b")
 _ENDING = _any_of(
@@ -67,7 +69,7 @@ _ENDING = _any_of(
     r"restart,? (or )?restore",
 )
 # "(with the sword)" or "[to the guard]": what the parser assumed, or did first.
-_ASIDES = re.compile(r"(\(.*\)\n|\[[^.!?\n]*\]\n)*")
+_ASIDES = re.compile(r"([(\[][^.!?\n]*[)\]]\n)*")
 _DEED = re.compile(r"taken|taking|first")
 # A "no" deep in a long sentence is usually part of a story.
 _OPENING = re.compile(r".*?([.!?](?= [^.]|$)|(?<=.{25}),|$)")
@@ -87,7 +89,7 @@ class Judge:
         asides = _start(_ASIDES, text)
         # Later lines tell what else happened meanwhile, or describe a room.
         first, _, rest = text.removeprefix(asides).partition("\n")
-        first = first.strip("[]")
+        first = first.strip("[]()")
         rejection = _REJECTION.match(first)
         if _QUESTION.fullmatch(first) and not rest:
             return Verdict.QUESTION
@@ -97,9 +99,8 @@ class Judge:
             return Verdict.REJECTED
         if rejection or any(phrase in first for phrase in self._phrases):
             return Verdict.REFUSED
-        if _REFUSAL.search(_start(_OPENING, first)) and not _FIGHT.search(first):
-            return Verdict.DOUBTFUL
-        return Verdict.ACCEPTED
+        doubt = _REFUSAL.search(_start(_OPENING, first)) or _EXCLAMATION.fullmatch(first)
+        return Verdict.DOUBTFUL if doubt and not _FIGHT.search(first) else Verdict.ACCEPTED
 
 
 def is_refusal(verdict: Verdict, reply: str, look: str, view_unchanged: bool) -> bool:
