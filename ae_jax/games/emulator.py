@@ -21,6 +21,8 @@ _REGISTERS = struct.Struct("<qiiiiiiii")
 _READ_KEY = 246  # The opcode at which a story waits for one key instead of a line.
 _QUIT = 2  # Our own value for the library's `emulator_halted`.
 _UNDO_SLOTS, _ERROR_REPORTS = 10, 14  # Positions among the ints of Frotz's `f_setup`.
+# Jericho reads this one game's score from the status line, which we mute.
+_AFFLICTED = "5c3da938c7abde6a8a79d05c3b5e56bbfc5e905be65ef12ab0d6e78619527ca4"
 _PROMPT = re.compile(r">+\s*$")
 
 
@@ -63,11 +65,14 @@ class Emulator:
 
         self._ram_at = ctypes.c_size_t.in_dll(lib, "zmp").value
         self._stack_at = ctypes.addressof(ctypes.c_ubyte.in_dll(lib, "stack"))
-        self.ram = _bytes_at(self._ram_at, lib.getRAMSize())
+        self._ram = _bytes_at(self._ram_at, lib.getRAMSize())
         self._stack = _bytes_at(self._stack_at, lib.getStackSize())
-        self._ram_part = slice(_REGISTERS.size, _REGISTERS.size + len(self.ram))
+        self._ram_part = slice(_REGISTERS.size, _REGISTERS.size + len(self._ram))
         self._stack_part = slice(self._ram_part.stop, self.state_size(story))
         self._seed, self._raw = 1, b""
+        if story.version == 3:
+            # Frotz pads even a muted status line to this width, three times a turn.
+            ctypes.c_ushort.in_dll(lib, "h_screen_width").value = 1
         lib.z_restart()
         self._opcode.value = lib.get_next_opcode()
         self._boot = memoryview(bytearray(self.state_size(story)))
@@ -93,7 +98,7 @@ class Emulator:
             self._frames.value,
             self._opcode.value,
         )
-        state[self._ram_part] = self.ram
+        state[self._ram_part] = self._ram
         state[self._stack_part] = self._stack
 
     def load(self, state: memoryview) -> None:
@@ -105,7 +110,7 @@ class Emulator:
         self._fp.value = self._stack_at + fp
         self._frames.value = frames
         self._opcode.value = opcode
-        self.ram[:] = state[self._ram_part]
+        self._ram[:] = state[self._ram_part]
         self._stack[:] = state[self._stack_part]
 
     def start(self, seed: int) -> str:
@@ -148,6 +153,21 @@ class Emulator:
             return self._halted.value == _QUIT
         self.lib.set_narrative_text(self._raw)
         return bool(self.lib.game_over() or self.lib.victory())
+
+    def score(self) -> int | None:
+        """The score after the last reply, if Jericho or the story's format says where it is."""
+        story = self._story
+        if story.sha256 == _AFFLICTED:
+            return -self._global(2)
+        if self.known:
+            self.lib.set_narrative_text(self._raw)  # Some games score 1 for a winning reply.
+            return self.lib.get_score()
+        # Version 3 shows global 1 as the score, unless a header flag makes it the hour.
+        return self._global(1) if story.version == 3 and not story.data[1] & 2 else None
+
+    def _global(self, number: int) -> int:
+        address = self._story.word(0x0C) + 2 * number
+        return int.from_bytes(self._ram[address : address + 2], signed=True)
 
     def _set_seed(self, seed: int) -> None:
         self._seed = seed

@@ -74,9 +74,6 @@ class Game:
         self.emulator = Emulator(story)
         self._goal = rules.goal
         self._verdict = Judge(rules.refusals).verdict
-        # Version 3 shows global 1 as the score, unless a header flag makes it the hour.
-        in_global = story.version == 3 and not story.data[1] & 2
-        self._score_at = story.word(0x0C) + 2 if in_global else None
         position = memoryview(bytearray(position_size(story)))
         self.reset(1, position)
         self.emulator.load(position)
@@ -115,7 +112,8 @@ class Game:
         over = success = False
         refused = verdict is Verdict.REJECTED or verdict is Verdict.QUESTION
         if not refused:
-            over = verdict is Verdict.ENDING or emulator.ended()
+            # Jericho knows best: some of its games feign a death.
+            over = emulator.ended() or (verdict is Verdict.ENDING and not emulator.known)
             success = self._goal is not None and self._goal in reply
             told = self._score(None if over else after, reply)
             score = old_score if told is None else told
@@ -143,10 +141,7 @@ class Game:
 
     def _score(self, position: memoryview | None, reply: str) -> int | None:
         """The emulator's score. A game that is over has no position to ask, but its reply tells."""
-        emulator = self.emulator
-        if emulator.known:
-            return emulator.lib.get_score()
-        if self._score_at is not None:
-            return int.from_bytes(emulator.ram[self._score_at : self._score_at + 2], signed=True)
+        if (score := self.emulator.score()) is not None:
+            return score
         told = _TOLD_SCORE.search(reply if position is None else self._peek(position, "score"))
         return int(told[1]) if told else None

@@ -108,7 +108,7 @@ def is_refusal(verdict: Verdict, reply: str, look: str, view_unchanged: bool) ->
     if verdict is Verdict.DOUBTFUL:
         # A maze's rooms look alike, but a move shows the room's title again.
         return view_unchanged and look.partition("\n")[0] not in reply.split("\n")
-    return verdict is not Verdict.ACCEPTED
+    return verdict not in (Verdict.ACCEPTED, Verdict.ENDING)
 
 
 def _start(pattern: re.Pattern[str], text: str) -> str:

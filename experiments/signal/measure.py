@@ -87,7 +87,7 @@ class Bench:
             self.game.observe(reply, self.positions[-1])
             emulator.load(self.positions[-1])
             reply = emulator.send(command)
-        self.final_score = emulator.lib.get_score()
+        self.final_score = emulator.score()
 
     def sample(self, name: str, pairs: int, choices: Callable[[str], Sequence[str]]) -> Sample:
         """Spreads pairs evenly over the walkthrough; `choices` maps a view to its commands."""
@@ -122,7 +122,7 @@ class Bench:
                 self.emulator.load(self.positions[index])
                 for later in self.walkthrough[index + 1 :]:
                     self.emulator.send(later)
-                needed = self.emulator.lib.get_score() < self.final_score
+                needed = self.emulator.score() < self.final_score
                 found.append((command, _opening(outcome.reply), needed))
         return found
 
@@ -137,7 +137,7 @@ class Bench:
         lib.get_world_objects(self._objects, 1)
         table = np.frombuffer(self._objects, np.int32).reshape(len(self._objects), -1)
         parents, attributes = (table[:, f.offset // 4] for f in (ZObject.parent, ZObject._attr))
-        return World(lib.get_score(), parents.copy(), attributes.copy())
+        return World(self.emulator.score(), parents.copy(), attributes.copy())
 
     def _effect(self, before: World, idle: World, after: World) -> bool:
         if after.score not in (before.score, idle.score):
@@ -204,7 +204,7 @@ def measure(path: str, pairs: int, shown: int) -> tuple[str, bool]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("stories", nargs="+", help="story files that Jericho supports")
-    parser.add_argument("--pairs", type=int, default=20_000, help="(state, command) pairs a set")
+    parser.add_argument("--pairs", type=int, default=21_000, help="(state, command) pairs a set")
     parser.add_argument("--shown", type=int, default=8, help="replies listed per kind of error")
     flags = parser.parse_args()
     verdicts = []
