@@ -1,0 +1,28 @@
+"""Learns from refusals which actions to drop: pure functions over pytrees, for any environment."""
+
+from ae_jax.elimination.bandit import (
+    Bandit,
+    Frozen,
+    admissible,
+    bounds,
+    freeze,
+    init,
+    theoretical_beta,
+    update,
+)
+from ae_jax.elimination.choice import masked_greedy, masked_max, masked_random, never_empty
+
+__all__ = [
+    "Bandit",
+    "Frozen",
+    "admissible",
+    "bounds",
+    "freeze",
+    "init",
+    "masked_greedy",
+    "masked_max",
+    "masked_random",
+    "never_empty",
+    "theoretical_beta",
+    "update",
+]

@@ -1,0 +1,41 @@
+"""Choices among the admissible actions of one state. If nothing is admissible, everything is.
+
+Values are compared as integers of the same order, and selected by bit masks. XLA vectorises those
+reductions on a CPU, but not argmax or a maximum of floats.
+"""
+
+import jax
+import jax.numpy as jnp
+
+_LOWEST_RANK = -(2**31)
+
+
+def never_empty(mask: jax.Array) -> jax.Array:
+    """Returns the mask, or all true if it is all false."""
+    return mask | ~mask.any()
+
+
+def masked_max(values: jax.Array, mask: jax.Array) -> jax.Array:
+    """Returns the largest admissible value as float32. It is a target: no gradient passes."""
+    return _flip_negatives(_ranks(values, mask).max()).view(jnp.float32)
+
+
+def masked_greedy(values: jax.Array, mask: jax.Array) -> jax.Array:
+    """Returns the first admissible action of the largest value."""
+    ranks = _ranks(values, mask)
+    return jnp.where(ranks == ranks.max(), jnp.arange(mask.size), mask.size - 1).min()
+
+
+def masked_random(key: jax.Array, mask: jax.Array) -> jax.Array:
+    """Returns an admissible action, each with equal probability."""
+    return masked_greedy(jax.random.uniform(key, mask.shape), mask)
+
+
+def _ranks(values: jax.Array, mask: jax.Array) -> jax.Array:
+    ranks = _flip_negatives(jnp.asarray(values, jnp.float32).view(jnp.int32))
+    keep = -never_empty(mask).astype(jnp.int32)
+    return (ranks & keep) | (_LOWEST_RANK & ~keep)
+
+
+def _flip_negatives(bits: jax.Array) -> jax.Array:
+    return bits ^ ((bits >> 31) & 0x7FFFFFFF)

@@ -1,0 +1,21 @@
+"""The same bandit for one-hot features, where V is diagonal and the rule reduces to counts."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+
+def evidence(
+    tries: jax.Array, refusals: jax.Array, ridge: ArrayLike, threshold: ArrayLike
+) -> jax.Array:
+    """Returns the sqrt(β) below which a (state, action) pair is eliminated.
+
+    Estimate − sqrt(β / weight) > l is rearranged so that β, which may change, stands alone.
+    """
+    weight = ridge + tries
+    return (refusals / weight - threshold) * jnp.sqrt(weight)
+
+
+def log_det_gain(tries: jax.Array, ridge: ArrayLike) -> jax.Array:
+    """Returns how much log det V grows when a pair that has had `tries` is tried once more."""
+    return jnp.log1p(1 / (ridge + tries))
