@@ -1,0 +1,80 @@
+"""Spreads runs, each in a lane, over the local devices."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax import lax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+_CPU_LANES, _CPU_BYTES = 8, 2**25
+_DEVICE_SHARE = 16  # tables are held twice while they move, and trainers may share a device
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def each(function: Callable[..., Any], *axes: Any) -> Any:
+    """Maps over the leading axis: all at once on an accelerator, in turn on a CPU.
+
+    In turn, one run's tables stay in the core's cache and its loop is one scalar kernel.
+    """
+    if on_cpu():
+        return lax.map(lambda items: function(*items), axes)
+    return jax.vmap(function)(*axes)
+
+
+def most_per_device(run_bytes: int) -> int:
+    if on_cpu():
+        return int(np.clip(_CPU_BYTES // run_bytes, 1, _CPU_LANES))
+    return max(
+        1, jax.local_devices()[0].memory_stats()["bytes_limit"] // _DEVICE_SHARE // run_bytes
+    )
+
+
+def _sharding() -> NamedSharding:
+    return NamedSharding(Mesh(jax.local_devices(), "lanes"), PartitionSpec("lanes"))
+
+
+def program(function: Callable[..., Any], donate_state: bool = False) -> Callable[..., Any]:
+    """Compiles `function(knobs, state, used, *common)` of one lane for all lanes."""
+    sharding = _sharding()
+
+    def on_device(lanes: Any, common: Any) -> Any:
+        return each(lambda *lane: function(*lane, *common), *lanes)
+
+    def on_all(knobs: Any, state: Any, used: jax.Array, *common: Any) -> Any:
+        return jax.shard_map(
+            on_device,
+            mesh=sharding.mesh,
+            in_specs=(sharding.spec, PartitionSpec()),
+            out_specs=sharding.spec,
+            check_vma=False,
+        )((knobs, state, used), common)
+
+    return jax.jit(on_all, donate_argnums=(1,) if donate_state else ())
+
+
+class Lanes:
+    """Deals `count` runs to the devices in turn. Spare lanes hold copies, which are never read."""
+
+    def __init__(self, count: int, run_bytes: int) -> None:
+        devices = jax.local_device_count()
+        # A CPU skips spare lanes, so one compiled program serves any number of runs.
+        depth = max(-(-count // devices), most_per_device(run_bytes) if on_cpu() else 1)
+        runs = np.arange(count)
+        self._places = runs % devices * depth + runs // devices
+        self._run_in = np.zeros(devices * depth, int)
+        self._run_in[self._places] = runs
+        self.used = jax.device_put(np.isin(range(devices * depth), self._places), _sharding())
+
+    def put(self, trees: Sequence[Any]) -> Any:
+        stacked = jax.tree.map(lambda *x: np.stack(x), *(trees[run] for run in self._run_in))
+        return jax.device_put(stacked, _sharding())
+
+    def get(self, tree: Any) -> list[Any]:
+        leaves, structure = jax.tree.flatten(jax.device_get(tree))
+        # Copies, since on a CPU a view would keep the buffer from being donated.
+        return [structure.unflatten([x[place].copy() for x in leaves]) for place in self._places]

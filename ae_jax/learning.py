@@ -1,0 +1,49 @@
+"""What the run folder asks of a learner, and the values that pass between them."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ae_jax.settings import Settings
+
+Arrays = dict[str, np.ndarray]
+Row = dict[str, Any]
+
+
+class Job(NamedTuple):
+    """One agent on one seed in one cell of settings."""
+
+    cell: str
+    settings: Settings
+    agent: str
+    seed: int
+
+
+class Learner(Protocol):
+    """Trains a batch of jobs in step. Every list has one item for each job."""
+
+    step: int
+    stride: int  # only at its multiples can training stop and later go on as if it had not
+
+    def train(self, until: int) -> None:
+        """Goes towards step `until`, and returns within a few seconds."""
+
+    def evaluate(self) -> list[Row]:
+        """Returns the columns of metrics.csv that measure learning."""
+
+    def details(self, job: int) -> Row:
+        """Returns what the report shows of one job, beyond its curves."""
+
+    def play(self, episodes: int) -> list[list[tuple[float, int]]]:
+        """Returns the return and the length of each of some greedy episodes."""
+
+    def snapshot(self) -> list[Arrays]:
+        """Returns all state. The arrays may change with the learner's next call."""
+
+    def restore(self, step: int, saved: list[Arrays]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def share(part: Any, whole: Any) -> float | None:
+    return float(part / whole) if whole else None

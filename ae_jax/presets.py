@@ -1,0 +1,99 @@
+"""The defaults that depend on the task and the preset."""
+
+from typing import Any
+
+_PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {
+        "description": "look",
+        "description_words": 80,
+        "inventory_words": 40,
+        "frames": 1,
+        "embeddings": "learned",
+        "vocabulary": 2048,
+        "q_filters": 32,
+        "aen_filters": 16,
+        "hidden": 64,
+        "dueling": True,
+        "optimizer": "adam",
+        "learning_rate": 1e-3,
+        "aen_learning_rate": 2e-3,
+        "batch": 64,
+        "n_step": 3,
+        "learn_after": 500,
+        "update_every": 20,
+        "target_every": 500,
+        "refit_every": 500,
+        "refit_growth": 0.1,
+        "eval_every": 500,
+        "epsilon": 0.1,
+        "unmasked_exploration": 0.0,
+        "valid_weight": 1.0,
+    },
+    "paper": {
+        "description": "reply",
+        "description_words": 50,
+        "inventory_words": 15,
+        "frames": 4,
+        "embeddings": "word2vec-google-news-300",
+        "vocabulary": 16_384,
+        "q_filters": 500,
+        "aen_filters": 100,
+        "hidden": 0,
+        "dueling": False,
+        "optimizer": "rmsprop",
+        "learning_rate": 4.3e-4,
+        "aen_learning_rate": 4.3e-4,
+        "batch": 32,
+        "n_step": 1,
+        "learn_after": 50_000,
+        "update_every": 1,
+        "target_every": 10_000,
+        "refit_every": 50_000,
+        "refit_growth": 0.0,
+        "eval_every": 10_000,
+        "epsilon": 0.05,
+        "unmasked_exploration": 0.0,
+        "valid_weight": 1.0,
+    },
+}
+
+_QUEST = {"min_reward": -1.0, "max_reward": 99.0}
+_OPEN = {"min_reward": 0.0, "max_reward": 20.0}
+_GAME = {"discount": 0.8, "eval_episodes": 10, "noise_bound": 0.1, "weight_bound": 1.0}
+
+# For each task and preset: steps, and the steps over which ε falls.
+_SCHEDULES = {
+    "demo": {"fast": (60_000, 20_000), "paper": (500_000, 200_000)},
+    "egg": {"fast": (100_000, 20_000), "paper": (500_000, 200_000)},
+    "troll": {"fast": (300_000, 100_000), "paper": (1_000_000, 500_000)},
+    "zork": {"fast": (1_000_000, 300_000), "paper": (1_000_000, 1_000_000)},
+    "game": {"fast": (300_000, 100_000), "paper": (1_000_000, 1_000_000)},
+}
+
+
+def game_defaults(task: str, preset: str, actions: str | None) -> dict[str, Any]:
+    steps, epsilon_steps = _SCHEDULES[task][preset]
+    short = task == "demo" or (task == "egg" and actions != "a2")
+    return {
+        **_GAME,
+        **_PRESETS[preset],
+        **(_OPEN if task in ("zork", "game") else _QUEST),
+        "steps": steps,
+        "epsilon_steps": epsilon_steps,
+        "horizon": 100 if short else 200,
+    }
+
+
+def grid_defaults(grid_size: int, signal_noise: float) -> dict[str, Any]:
+    return {
+        "steps": 30_000_000,
+        "horizon": 5 * grid_size,
+        "discount": 1.0,
+        "learning_rate": 0.1,
+        "epsilon": 0.1,
+        "eval_every": 50_000,
+        "eval_episodes": 50,
+        # The true bounds: a signal lies in [0, 1], and θ* has one such entry for each cell.
+        "noise_bound": 0.5 if signal_noise else 0.0,
+        "weight_bound": float(grid_size),
+    }

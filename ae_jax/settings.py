@@ -1,0 +1,162 @@
+"""Every setting, declared once. Flags, sweep keys, checks, config.json and the docs derive here."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from ae_jax.errors import UserError
+
+GAME_TASKS = ("demo", "egg", "troll", "zork", "game")
+AGENTS = ("ae", "vanilla", "oracle")
+MAX_STEPS = 2_000_000_000  # counts are 32-bit
+MAX_SEEDS = 65_536
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a setting means and accepts."""
+
+    kind: type
+    help: str
+    low: float = 0
+    high: float = 1e9
+    words: tuple[str, ...] = ()  # a text setting's choices, or words accepted beside numbers
+    numeric: bool = False  # keeps the grid's shapes and schedule, so cells share one program
+
+
+def setting(default: Any, kind: type, help: str, *bounds: float, **more: Any) -> Any:
+    return dataclasses.field(default=default, metadata={"spec": Spec(kind, help, *bounds, **more)})  # type: ignore[arg-type]
+
+
+def specs(group: type) -> dict[str, Spec]:
+    return {field.name: field.metadata["spec"] for field in dataclasses.fields(group)}
+
+
+@dataclass(frozen=True)
+class Execution:
+    """Which runs are made, and how. None of these changes a run's result."""
+
+    agents: tuple[str, ...] = setting(("ae", "vanilla"), tuple, "Agents to train.", words=AGENTS)
+    seeds: int = setting(1, int, "Number of seeds.", 1, MAX_SEEDS)
+    first_seed: int = setting(0, int, "The first seed.")
+    workers: int = setting(0, int, "CPU cores to use; 0 is all.", 0, 4096)
+    checkpoint_seconds: float = setting(30.0, float, "Time between checkpoints.")
+    tensorboard: bool = setting(False, bool, "Write live scalars under DIR/tensorboard.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every task has. `presets.py` holds the defaults that depend on task and preset."""
+
+    task: str = setting("grid", str, "What to learn.", words=("grid", *GAME_TASKS))
+    preset: str = setting(
+        "fast", str, "Small and quick, or the published sizes.", words=("fast", "paper")
+    )
+    steps: int = setting(None, int, "Environment steps per agent and seed.", 1, MAX_STEPS)
+    horizon: int = setting(None, int, "T: most steps in an episode.", 1, 100_000, numeric=True)
+    discount: float = setting(None, float, "γ in training.", 0, 1, numeric=True)
+    learning_rate: float = setting(None, float, "Step size of Q.", 1e-12, 1e9, numeric=True)
+    epsilon: float = setting(None, float, "Final share of random actions.", 0, 1, numeric=True)
+    beta: float | str = setting(
+        0.5, float, "β: the bound's width, or `theory`.", words=("theory",), numeric=True
+    )
+    threshold: float = setting(0.6, float, "l: eliminate above this bound.", 0, 1, numeric=True)
+    ridge: float = setting(0.1, float, "λ of the ridge regression.", 1e-6, 1e6, numeric=True)
+    delta: float = setting(
+        0.05, float, "δ for `theory`: chance of a wrong elimination.", 1e-12, 1, numeric=True
+    )
+    noise_bound: float = setting(
+        None, float, "R for `theory`: the signal's noise is R-sub-Gaussian.", numeric=True
+    )
+    weight_bound: float = setting(None, float, "S for `theory`: a bound on ‖θ*‖.", numeric=True)
+    eval_every: int = setting(None, int, "Least steps between evaluations.", 1, MAX_STEPS)
+    eval_growth: float = setting(
+        0.1, float, "Steps between evaluations, as a share of the steps so far.", 0, 10
+    )
+    eval_episodes: int = setting(None, int, "Episodes in an evaluation.", 10, 1000)
+
+    def check(self) -> None:
+        """Refuses values that are each in range but do not fit together."""
+
+
+@dataclass(frozen=True)
+class GridSettings(Settings):
+    grid_size: int = setting(30, int, "Cells along a side of the grid.", 3, 300)
+    categories: int = setting(10, int, "K: the grid has 4K actions.", 1, 1000)
+    signal_noise: float = setting(0.0, float, "Chance that the signal flips.", 0, 1, numeric=True)
+    step_decay: float = setting(
+        0.0, float, "A pair's nth update has step size α/n^step_decay.", 0, 1, numeric=True
+    )
+
+    @property
+    def run_bytes(self) -> int:
+        """The size of one run's four tables."""
+        return 4 * 4 * self.grid_size**2 * 4 * self.categories
+
+    def check(self) -> None:
+        if self.learning_rate > 1:
+            raise UserError("On the grid, learning_rate must be at most 1.")
+
+
+@dataclass(frozen=True)
+class GameSettings(Settings):
+    story: str | None = setting(None, str, "Story file; else AE_JAX_STORY; else Zork's download.")
+    actions: str | None = setting(
+        None, str, "a1 to a4, dictionary, dictionary:N, or a file of commands; else the task's own."
+    )
+    refusals: str | None = setting(None, str, "A file of further refusal phrases, one a line.")
+    game_seed: int | None = setting(
+        None, int, "Fixes the game's dice; else each episode draws its own.", 1, 2**31 - 1
+    )
+    hang_seconds: float = setting(5.0, float, "A command that runs this long has hung.", 0.05, 3600)
+    games: int = setting(20, int, "Games that one run plays side by side.", 1, 1000)
+    description: str = setting(
+        None, str, "The text that describes a state.", words=("look", "reply")
+    )
+    description_words: int = setting(None, int, "Words of description in a frame.", 2, 500)
+    inventory_words: int = setting(None, int, "Words of inventory in a frame.", 1, 500)
+    frames: int = setting(None, int, "Frames in a state.", 1, 16)
+    embeddings: str = setting(
+        None, str, "`learned`, a gensim model's name, or a word2vec or GloVe file."
+    )
+    embedding_size: int = setting(16, int, "Width of learned embeddings.", 1, 1024)
+    vocabulary: int = setting(None, int, "Most words told apart; later ones share one.", 16, 65_535)
+    q_filters: int = setting(None, int, "Q's filters per kernel length.", 1, 4096)
+    aen_filters: int = setting(None, int, "The AEN's filters per kernel length.", 1, 1024)
+    hidden: int = setting(None, int, "Units in a hidden layer of Q; 0 is none.", 0, 4096)
+    dueling: bool = setting(None, bool, "Q is a state value plus an advantage.")
+    optimizer: str = setting(None, str, "Q's optimiser.", words=("adam", "rmsprop"))
+    aen_learning_rate: float = setting(None, float, "Step size of the AEN.", 1e-12, 1e9)
+    min_reward: float = setting(None, float, "Training clips rewards below this.", -1e9)
+    max_reward: float = setting(None, float, "Training clips to, and divides by, this.", 1e-9)
+    replay: int = setting(1_000_000, int, "Steps that the replay holds.", 1, 50_000_000)
+    batch: int = setting(None, int, "Steps in an update.", 2, 4096)
+    n_step: int = setting(None, int, "Rewards summed before the target's value.", 1, 20)
+    learn_after: int = setting(None, int, "Steps before the first update.")
+    update_every: int = setting(None, int, "Steps between updates.", 1)
+    target_every: int = setting(None, int, "Steps between copies to the target Q.", 1)
+    refit_every: int = setting(None, int, "L: least steps between refits of the bandit.", 1)
+    refit_growth: float = setting(
+        None, float, "Steps between refits, as a share of the steps so far.", 0, 10
+    )
+    epsilon_steps: int = setting(None, int, "Steps over which ε falls from 1.", 1)
+    mask_in: str = setting(
+        "both", str, "Where the mask applies.", words=("both", "acting", "targets")
+    )
+    unmasked_exploration: float = setting(
+        None, float, "Aid: chance that a random step ignores the learned mask.", 0, 1
+    )
+    valid_weight: float = setting(
+        None, float, "Aid: a valid step's weight in the ridge regression.", 1e-3, 1e4
+    )
+
+    def check(self) -> None:
+        if self.replay < self.games * self.n_step:
+            raise UserError(f"replay must be at least games × n_step = {self.games * self.n_step}.")
+        if self.min_reward >= self.max_reward:
+            raise UserError("min_reward must be below max_reward.")
+
+
+def next_due(step: int, every: int, growth: float) -> int:
+    """Returns the step after `step` in a schedule whose gaps grow, in multiples of `every`."""
+    return step + every * max(1, int(step * growth / every))
