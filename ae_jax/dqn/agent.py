@@ -1,0 +1,162 @@
+"""AE-DQN's choices and learning. `vanilla` and `oracle` are the same agent with another mask."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from ae_jax.dqn import update
+from ae_jax.dqn.batching import in_batches
+from ae_jax.dqn.masks import BanditMask, FixedMask
+from ae_jax.dqn.networks import ActionNetwork, TextCnn
+from ae_jax.dqn.replay import Replay
+from ae_jax.dqn.tables import Memo
+from ae_jax.dqn.texts import BLANK, TextStates
+from ae_jax.errors import TrainingError
+from ae_jax.games.tasks import Task
+from ae_jax.settings import GameSettings, next_due
+
+_INFERENCE_BATCH = (32,)
+
+
+def model_of(settings: GameSettings, num_actions: int, width: int) -> update.Model:
+    q, aen = (
+        TextCnn(filters, settings.vocabulary, width)
+        for filters in (settings.q_filters, settings.aen_filters)
+    )
+    return update.Model(
+        ActionNetwork(q, num_actions, settings.hidden, settings.dueling),
+        ActionNetwork(aen, num_actions),
+        settings.optimizer,
+        settings.learning_rate,
+        settings.aen_learning_rate,
+    )
+
+
+class Agent:
+    def __init__(self, settings: GameSettings, name: str, seed: int, task: Task) -> None:
+        self._settings = settings
+        self.num_actions = len(task.commands)
+        self.states = TextStates(settings)
+        self.replay = Replay(settings.replay, settings.games)
+        self._model = model_of(settings, self.num_actions, self.states.width)
+        self._weights = update.init(self._model, seed, self.states.batch(np.array([BLANK])))
+        self._everything = FixedMask(np.ones(self.num_actions, bool))
+        self.mask: FixedMask | BanditMask = self._everything
+        if name == "ae":
+            self.mask = BanditMask(settings, self._model.aen, self._weights.aen.params, self.states)
+        else:
+            self._weights = self._weights._replace(aen=None)
+        if name == "oracle":
+            self.mask = FixedMask(np.isin(range(self.num_actions), task.useful or ()))
+        self._target = update.copy(self._weights.q.params)
+        self._target_values = Memo(self._compute_target_values, (), np.float32)
+        self._next_refit = settings.refit_every
+
+    def masks(self, ids: np.ndarray, use: str = "acting") -> np.ndarray:
+        applies = not self.mask.learns or self._settings.mask_in in ("both", use)
+        return (self.mask if applies else self._everything)(ids)
+
+    def _best(self, params: Any, ids: np.ndarray, masks: np.ndarray, part: int) -> np.ndarray:
+        def best(ids: np.ndarray, masks: np.ndarray) -> Any:
+            return update.best(self._model.q, params, self.states.batch(ids), masks)[part]
+
+        return in_batches(best, _INFERENCE_BATCH, ids, masks)
+
+    def _compute_target_values(self, ids: np.ndarray) -> np.ndarray:
+        return self._best(self._target, ids, self.masks(ids, "targets"), 1)
+
+    def greedy(self, ids: np.ndarray) -> np.ndarray:
+        return self._best(self._weights.q.params, ids, self.masks(ids), 0)
+
+    def values(self, state: int) -> np.ndarray:
+        batch = self.states.batch(np.array([state]))
+        return np.asarray(update.outputs(self._model.q, self._weights.q.params, batch))[0]
+
+    def act(self, ids: np.ndarray, step: int, rng: np.random.Generator) -> np.ndarray:
+        """Chooses ε-greedily among the admissible actions."""
+        settings = self._settings
+        epsilon = np.interp(step, (0, settings.epsilon_steps), (1, settings.epsilon))
+        explore, unmasked, choice = rng.random((3, len(ids)))
+        explores = explore < epsilon
+        actions = np.zeros(len(ids), np.int32)
+        masks = self.masks(ids)
+        if not explores.all():
+            actions[~explores] = self.greedy(ids[~explores])
+        if self.mask.learns:
+            masks = masks | (unmasked < settings.unmasked_exploration)[:, None]
+        for game in np.flatnonzero(explores):
+            (admissible,) = masks[game].nonzero()
+            actions[game] = admissible[int(choice[game] * len(admissible))]
+        return actions
+
+    def learn(self, start: int, stop: int, rng: np.random.Generator) -> None:
+        """Does what falls due while the steps from `start` to `stop` are played."""
+        settings = self._settings
+        if start >= self._next_refit:
+            if self._weights.aen is not None:
+                self.mask.refit(self._weights.aen.params, self.replay.steps)
+                self._target_values.clear()
+            self._next_refit = next_due(start, settings.refit_every, settings.refit_growth)
+        if start < max(1, settings.learn_after):
+            return
+        self._update(stop // settings.update_every - start // settings.update_every, rng)
+        if stop // settings.target_every > start // settings.target_every:
+            self._target = update.copy(self._weights.q.params)
+            self._target_values.clear()
+
+    def _update(self, count: int, rng: np.random.Generator) -> None:
+        if not count:
+            return
+        settings, size = self._settings, self._settings.batch
+        # The targets of all these updates come from frozen networks, so they are found at once.
+        s_tm1, a_tm1, r_t, discount_t, s_t = self.replay.sample_returns(
+            rng, count * size, settings.n_step, settings.discount
+        )
+        targets = r_t + discount_t * self._target_values(s_t)
+        for start in range(0, count * size, size):
+            returns = self._examples(*(x[start : start + size] for x in (s_tm1, a_tm1, targets)))
+            signals = None
+            if self.mask.learns:
+                signals = self._examples(*self.replay.sample_signals(rng, size))
+            self._weights = update.update(self._model, self._weights, returns, signals)
+
+    def _examples(self, ids: np.ndarray, actions: np.ndarray, targets: np.ndarray) -> Any:
+        return update.Examples(self.states.batch(ids), actions, targets.astype(np.float32))
+
+    def check_loss(self, step: int) -> None:
+        if not np.isfinite(self._weights.loss_sum):
+            raise TrainingError(
+                f"The loss turned NaN or infinite by step {step:,}. Lower the learning rates."
+            )
+
+    def forget_unused_states(self, *held: np.ndarray) -> None:
+        """Drops the states that neither the replay nor `held` names, and renumbers all in place."""
+        references = [self.replay.steps.s_tm1, self.replay.steps.s_t, *held]
+        used = np.zeros(len(self.states), bool)
+        for ids in (BLANK, *references):
+            used[ids] = True
+        self.states.keep(np.flatnonzero(used))
+        renumbered = np.cumsum(used) - 1
+        for ids in references:
+            ids[:] = renumbered[ids]
+        self.mask.forget_states()
+        self._target_values.clear()
+
+    def _parts(self) -> dict[str, Any]:
+        return {
+            "states": self.states,
+            "replay": self.replay,
+            "mask": self.mask,
+            "target_values": self._target_values,
+        }
+
+    def state(self) -> dict[str, Any]:
+        own = {"weights": self._weights, "target": self._target, "next_refit": self._next_refit}
+        return own | {name: part.state() for name, part in self._parts().items()}
+
+    def load(self, state: dict[str, Any]) -> None:
+        self._weights, self._target = jax.device_put((state["weights"], state["target"]))
+        self._next_refit = int(state["next_refit"])
+        for name, part in self._parts().items():
+            part.load(state[name])

@@ -1,0 +1,27 @@
+"""Runs compiled functions on any number of rows, in a few fixed sizes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+
+def in_batches(
+    function: Callable[..., Any], sizes: Sequence[int], *columns: np.ndarray
+) -> np.ndarray:
+    """Each batch has the smallest of the ascending `sizes` that fits, padded with zeros."""
+    results = []
+    for start in range(0, len(columns[0]), sizes[-1]):
+        parts = [column[start : start + sizes[-1]] for column in columns]
+        count = len(parts[0])
+        size = next(size for size in sizes if size >= count)
+        results.append(np.asarray(function(*(padded(part, size) for part in parts)))[:count])
+    return np.concatenate(results)
+
+
+def padded(rows: np.ndarray, size: int) -> np.ndarray:
+    if len(rows) == size:
+        return rows
+    whole = np.zeros((size, *rows.shape[1:]), rows.dtype)
+    whole[: len(rows)] = rows
+    return whole

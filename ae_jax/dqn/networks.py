@@ -1,0 +1,56 @@
+"""Q and the action elimination network (AEN): each an encoder and one output per action."""
+
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from ae_jax.dqn import pooling
+from ae_jax.dqn.texts import TextBatch
+
+
+class TextCnn(nn.Module):
+    """Kernels of lengths 1, 2 and 3 over word vectors, and the largest value of each filter."""
+
+    filters: int
+    vocabulary: int
+    width: int
+
+    @nn.compact
+    def __call__(self, batch: TextBatch) -> jax.Array:
+        vectors = batch.words
+        if vectors.ndim == 1:
+            shape = (self.vocabulary, self.width)
+            vectors = self.param("embedding", nn.initializers.normal(0.3), shape)[batch.words]
+        table = nn.Dense(pooling.NUM_TAPS * self.filters, use_bias=False, name="kernels")(vectors)
+        table = table.reshape(len(vectors), pooling.NUM_TAPS, self.filters)
+        # The sparse form is a scalar loop, which only a CPU runs well.
+        if jax.default_backend() == "cpu":
+            pooled = pooling.sparse(table, batch.tokens, batch.following)
+        else:
+            pooled = pooling.dense(table, batch.tokens)
+        bias = self.param("bias", nn.initializers.zeros, pooled.shape[1:])
+        return nn.relu(pooled + bias).reshape(len(pooled), -1)
+
+
+class ActionNetwork(nn.Module):
+    """Returns the last hidden layer [B, d], and outputs for all actions or just the given ones."""
+
+    encoder: nn.Module
+    num_actions: int
+    hidden: int = 0
+    dueling: bool = False
+
+    @nn.compact
+    def __call__(self, batch: Any, actions: jax.Array | None = None) -> tuple[jax.Array, jax.Array]:
+        x = self.encoder(batch)
+        if self.hidden:
+            x = nn.relu(nn.Dense(self.hidden, name="hidden")(x))
+        x = jnp.pad(x, ((0, 0), (0, 1)), constant_values=1)
+        small = nn.initializers.normal(0.01 / x.shape[1] ** 0.5)
+        head = self.param("head", small, (self.num_actions, x.shape[1]))
+        outputs = x @ head.T if actions is None else (x * head[actions]).sum(1, keepdims=True)
+        if self.dueling:
+            outputs += x @ self.param("value", small, (x.shape[1], 1))
+        return x, outputs if actions is None else outputs[:, 0]

@@ -1,0 +1,77 @@
+"""A text CNN's convolutions and max over positions, in a dense and in a sparse form.
+
+The convolution is linear in the word vectors, so each distinct word is multiplied by the kernels
+once. `table[word, tap]` is that product [filters]; a window's value is a sum of such rows.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from ae_jax.indexing import read
+
+# For kernel lengths 1, 2 and 3, the tap of each word in the window.
+TAPS = ((0,), (1, 2), (3, 4, 5))
+NUM_TAPS = 6
+
+
+def dense(table: jax.Array, tokens: jax.Array) -> jax.Array:
+    """Returns the pooled features [B, 3, filters], from every window at once."""
+    pooled = []
+    for taps in TAPS:
+        windows = tokens.shape[1] - len(taps) + 1
+        rows = (table[tokens[:, at : at + windows], tap] for at, tap in enumerate(taps))
+        pooled.append(jnp.max(sum(rows), axis=1))
+    return jnp.stack(pooled, axis=1)
+
+
+@jax.custom_vjp
+def sparse(table: jax.Array, tokens: jax.Array, following: jax.Array) -> jax.Array:
+    """Equals `dense`, but visits only the positions that `following` chains together."""
+    return _pool(table, tokens, following)[0]
+
+
+def _pool(table: jax.Array, tokens: jax.Array, following: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Returns each filter's largest value, and where its window starts."""
+    length, filters = tokens.shape[1], table.shape[2]
+
+    def pool_state(row: jax.Array) -> Any:
+        def visit(carry: Any) -> Any:
+            position, bests = carry
+            updated = []
+            for taps, (best, where) in zip(TAPS, bests, strict=True):
+                start = jnp.minimum(position, length - len(taps))
+                words = (read(tokens, row, start + at) for at in range(len(taps)))
+                value = sum(read(table, word, tap) for word, tap in zip(words, taps, strict=True))
+                updated.append((jnp.maximum(value, best), jnp.where(value > best, start, where)))
+            return read(following, row, position).astype(jnp.int32), updated
+
+        nothing = [(jnp.full(filters, -jnp.inf), jnp.zeros(filters, jnp.int32))] * len(TAPS)
+        bests = lax.while_loop(lambda carry: carry[0] < length, visit, (jnp.int32(0), nothing))[1]
+        return tuple(jnp.stack(part) for part in zip(*bests, strict=True))
+
+    return lax.map(pool_state, jnp.arange(len(tokens)))
+
+
+def _forward(table: jax.Array, tokens: jax.Array, following: jax.Array) -> Any:
+    pooled, starts = _pool(table, tokens, following)
+    return pooled, (table, tokens, starts)
+
+
+def _backward(saved: Any, gradient: jax.Array) -> Any:
+    """Only one window for each state and filter gets a gradient."""
+    table, tokens, starts = saved
+    filters = table.shape[2]
+    kernels = jnp.array([kernel for kernel, taps in enumerate(TAPS) for _ in taps])
+    offsets = jnp.array([at for taps in TAPS for at in range(len(taps))])
+    positions = (starts[:, kernels] + offsets[:, None]).reshape(len(tokens), -1)
+    words = jnp.take_along_axis(tokens, positions, axis=1, mode="promise_in_bounds")
+    cells = words * (NUM_TAPS * filters) + jnp.arange(NUM_TAPS * filters)
+    flat = jnp.zeros(table.size).at[cells.ravel()]
+    summed = flat.add(gradient[:, kernels].ravel(), mode="promise_in_bounds")
+    return summed.reshape(table.shape), None, None
+
+
+sparse.defvjp(_forward, _backward)

@@ -1,0 +1,78 @@
+"""Host-side tables indexed by state id: each distinct row once, and values worked out once."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+
+class Interner:
+    """Numbers distinct rows in the order in which they first appear."""
+
+    def __init__(self, width: int, dtype: DTypeLike) -> None:
+        self.load(np.zeros((0, width), dtype))
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self._rows[: len(self._ids)]
+
+    def add(self, row: bytes) -> int:
+        known = len(self._ids)
+        number = self._ids.setdefault(row, known)
+        if number == known:
+            self._rows = _with_room(self._rows, known + 1)
+            self._rows[known] = np.frombuffer(row, self._rows.dtype)
+        return number
+
+    def load(self, rows: np.ndarray) -> None:
+        self._rows = rows
+        self._ids = {row.tobytes(): number for number, row in enumerate(rows)}
+
+
+class Memo:
+    """Remembers `compute(ids)` for each state, for as long as the networks behind it are frozen."""
+
+    def __init__(
+        self, compute: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...], dtype: DTypeLike
+    ) -> None:
+        self._compute = compute
+        self._values = np.zeros((0, *shape), dtype)
+        self.clear()
+
+    def __call__(self, ids: np.ndarray) -> np.ndarray:
+        self._places = _with_room(self._places, int(ids.max()) + 1)
+        places = self._places[ids]
+        if not places.all():
+            missing = np.unique(ids[places == 0])
+            self._store(missing, self._compute(missing))
+            places = self._places[ids]
+        return self._values[places - 1]
+
+    def _store(self, ids: np.ndarray, values: np.ndarray) -> None:
+        start, self._count = self._count, self._count + len(ids)
+        self._values = _with_room(self._values, self._count)
+        self._values[start : self._count] = values
+        self._places[ids] = np.arange(start, self._count) + 1
+
+    def clear(self) -> None:
+        self._places = np.zeros(0, np.int32)  # 1 + the row of each state's value; 0 is unknown
+        self._count = 0
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Values are saved, not redone: their rounding depends on the batch they were in."""
+        return {"places": self._places, "values": self._values[: self._count]}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        self._places, self._values = state["places"], state["values"]
+        self._count = len(self._values)
+
+
+def _with_room(array: np.ndarray, length: int) -> np.ndarray:
+    if length <= len(array):
+        return array
+    grown = np.zeros((length + length // 2, *array.shape[1:]), array.dtype)
+    grown[: len(array)] = array
+    return grown

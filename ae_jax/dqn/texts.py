@@ -1,0 +1,120 @@
+"""Turns game text into states. Words, frames and stacks of frames are each stored once."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ae_jax import snapshots
+from ae_jax.dqn.tables import Interner
+from ae_jax.dqn.vectors import WORD, Vectors
+from ae_jax.games.game import Outcome
+from ae_jax.settings import GameSettings
+
+PAD, OVERFLOW = 0, 1
+BLANK = 0  # the state before an episode, all padding
+
+
+class TextBatch(NamedTuple):
+    words: Any  # the batch's distinct words, padded: ids [U], or pretrained vectors [U, width]
+    tokens: Any  # [B, P], indices into `words`
+    following: Any  # [B, P], the next position whose three words may be new to the state
+
+
+class TextStates:
+    def __init__(self, settings: GameSettings) -> None:
+        self._settings = settings
+        self._vectors = None if settings.embeddings == "learned" else Vectors(settings.embeddings)
+        self.width = self._vectors.width if self._vectors else settings.embedding_size
+        self._table = np.zeros((settings.vocabulary, self.width), np.float32)
+        self._word_ids = {"<pad>": PAD, "<overflow>": OVERFLOW}
+        self._frame_words = settings.description_words + settings.inventory_words
+        self._frames = Interner(self._frame_words, np.uint16)
+        self._stacks = Interner(settings.frames, np.int32)
+        self._frames.add(bytes(2 * self._frame_words))
+        self._stacks.add(bytes(4 * settings.frames))
+        self._tokens = functools.lru_cache(maxsize=8192)(self._tokenize)
+
+    def __len__(self) -> int:
+        return len(self._stacks)
+
+    def _word_id(self, word: str) -> int:
+        number = self._word_ids.get(word)
+        if number is None:
+            if len(self._word_ids) == self._settings.vocabulary:
+                return OVERFLOW
+            number = self._word_ids[word] = len(self._word_ids)
+            if self._vectors and (vector := self._vectors.get(word)) is not None:
+                self._table[number] = vector
+        return number
+
+    def _tokenize(self, text: str, length: int) -> bytes:
+        ids = [self._word_id(word) for word in WORD.findall(text.lower())[:length]]
+        return np.array(ids + [PAD] * (length - len(ids)), np.uint16).tobytes()
+
+    def after(self, previous: np.ndarray, outcomes: Sequence[Outcome]) -> np.ndarray:
+        """Returns the states that follow the `previous` ones."""
+        settings, tokens = self._settings, self._tokens
+        stacks = np.roll(self._stacks.rows[previous], -1, axis=1)
+        stacks[:, -1] = [
+            self._frames.add(
+                tokens(getattr(outcome, settings.description), settings.description_words)
+                + tokens(outcome.inventory, settings.inventory_words)
+            )
+            for outcome in outcomes
+        ]
+        return np.array([self._stacks.add(stack.tobytes()) for stack in stacks], np.int32)
+
+    def batch(self, ids: np.ndarray) -> TextBatch:
+        tokens = self._frames.rows[self._stacks.rows[ids]].reshape(len(ids), -1)
+        present = np.zeros(len(self._word_ids), bool)
+        present[tokens] = True
+        distinct = np.flatnonzero(present)
+        words = np.zeros(_bucket(len(distinct), 8192 // self.width), np.int32)
+        words[: len(distinct)] = distinct
+        return TextBatch(
+            self._table[words] if self._vectors else words,
+            (np.cumsum(present, dtype=np.int32) - 1).take(tokens),
+            _following(tokens, self._frame_words),
+        )
+
+    def keep(self, ids: np.ndarray) -> None:
+        """Forgets all states but these sorted ones, which are numbered anew from 0."""
+        stacks = self._stacks.rows[ids]
+        frames, renumbered = np.unique(stacks, return_inverse=True)
+        self._frames.load(self._frames.rows[frames])
+        self._stacks.load(renumbered.reshape(stacks.shape).astype(np.int32))
+
+    def state(self) -> dict[str, np.ndarray]:
+        words = snapshots.pack(list(self._word_ids))
+        return {"words": words, "frames": self._frames.rows, "stacks": self._stacks.rows}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        self._word_ids.clear()
+        self._table[:] = 0
+        self._tokens.cache_clear()
+        for word in snapshots.unpack(state["words"]):
+            self._word_id(word)
+        self._frames.load(state["frames"])
+        self._stacks.load(state["stacks"])
+
+
+def _bucket(count: int, least: int) -> int:
+    """Rounds up to 2ⁿ or 1.5·2ⁿ: each size is compiled once."""
+    power = 1 << (max(count, least, 128) - 1).bit_length()
+    return power * 3 // 4 if max(count, least, 128) <= power * 3 // 4 else power
+
+
+def _following(tokens: np.ndarray, frame_words: int) -> np.ndarray:
+    """Skips windows that repeat the one before (padding) or the one a frame earlier."""
+    length = tokens.shape[1]
+    places = np.empty(tokens.shape, np.int16)
+    places[:] = np.arange(1, length + 1)
+    for lag in (1, frame_words):
+        if lag + 2 < length:
+            same = tokens[:, lag:] == tokens[:, :-lag]
+            np.copyto(
+                places[:, lag - 1 : -3], length, where=same[:, :-2] & same[:, 1:-1] & same[:, 2:]
+            )
+    return np.minimum.accumulate(places[:, ::-1], axis=1)[:, ::-1]

@@ -1,0 +1,104 @@
+"""The compiled functions of AE-DQN: one update of both networks, and their inference."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from ae_jax import elimination
+from ae_jax.dqn.networks import ActionNetwork
+
+
+class Model(NamedTuple):
+    """All that decides the compiled code. Runs with equal models share it."""
+
+    q: ActionNetwork
+    aen: ActionNetwork
+    optimizer: str
+    learning_rate: float
+    aen_learning_rate: float
+
+
+class Trained(NamedTuple):
+    params: Any
+    optimizer_state: Any
+
+
+class Examples(NamedTuple):
+    states: Any
+    actions: Any
+    targets: Any
+
+
+class Weights(NamedTuple):
+    q: Trained
+    aen: Trained | None  # agents that learn no mask have no AEN
+    loss_sum: jax.Array  # turns NaN for good when any loss does
+
+
+def _optimizers(model: Model) -> tuple[optax.GradientTransformation, ...]:
+    if model.optimizer == "rmsprop":
+        q = optax.rmsprop(model.learning_rate, decay=0.95, eps=0.01, centered=True)
+    else:
+        q = optax.adam(model.learning_rate)
+    return q, optax.adam(model.aen_learning_rate)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def init(model: Model, seed: int, states: Any) -> Weights:
+    keys = jax.random.split(jax.random.key(seed))
+    trained = []
+    for network, optimizer, key in zip((model.q, model.aen), _optimizers(model), keys, strict=True):
+        params = network.init(key, states)
+        trained.append(Trained(params, optimizer.init(params)))
+    return Weights(trained[0], trained[1], jnp.float32(0))
+
+
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+def update(model: Model, weights: Weights, returns: Examples, signals: Examples | None) -> Weights:
+    q_optimizer, aen_optimizer = _optimizers(model)
+    # Huber's loss clips the TD error at 1. It is summed over the batch, as in DQN: RMSprop's
+    # epsilon of 0.01 is set for that scale.
+    q, loss = _descend(model.q, q_optimizer, optax.huber_loss, weights.q, returns)
+    if weights.aen is None or signals is None:
+        return Weights(q, None, weights.loss_sum + loss)
+    aen, aen_loss = _descend(model.aen, aen_optimizer, optax.l2_loss, weights.aen, signals)
+    return Weights(q, aen, weights.loss_sum + loss + aen_loss)
+
+
+def _descend(
+    network: ActionNetwork, optimizer: Any, loss_of: Any, trained: Trained, examples: Examples
+) -> tuple[Trained, jax.Array]:
+    def loss(params: Any) -> jax.Array:
+        outputs = network.apply(params, examples.states, examples.actions)[1]
+        return loss_of(outputs, examples.targets).sum()
+
+    value, gradients = jax.value_and_grad(loss)(trained.params)
+    changes, state = optimizer.update(gradients, trained.optimizer_state)
+    return Trained(optax.apply_updates(trained.params, changes), state), value
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def best(network: ActionNetwork, params: Any, states: Any, masks: jax.Array) -> Any:
+    """Returns each state's best admissible action and its value."""
+    values = network.apply(params, states)[1]
+    actions = jax.vmap(elimination.masked_greedy)(values, masks)
+    return actions, jnp.take_along_axis(values, actions[:, None], axis=1)[:, 0]
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def features(network: ActionNetwork, params: Any, states: Any) -> Any:
+    return network.apply(params, states)[0]
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def outputs(network: ActionNetwork, params: Any, states: Any) -> Any:
+    return network.apply(params, states)[1]
+
+
+@jax.jit
+def copy(params: Any) -> Any:
+    """Returns parameters that survive the next update, which reuses the originals' memory."""
+    return jax.tree.map(jnp.copy, params)
