@@ -1,0 +1,66 @@
+"""What the commands show in the terminal."""
+
+import collections
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich import progress
+from rich.console import Console
+from rich.table import Table
+
+from ae_jax.runs import folder, memory
+from ae_jax.runs.local import OnProgress
+from ae_jax.runs.plan import Plan
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[OnProgress]:
+    """Shows a bar on a terminal, and a line for each tenth of the work in a log."""
+    console = Console(stderr=True)
+    bar = progress.Progress(
+        *progress.Progress.get_default_columns(),
+        progress.TextColumn("{task.completed:,} steps"),
+        console=console,
+        transient=True,
+        refresh_per_second=2,
+        disable=not console.is_terminal,
+    )
+    task, tenths = bar.add_task("training", total=None), 0
+
+    def show(done: int, total: int) -> None:
+        nonlocal tenths
+        bar.update(task, completed=done, total=total)
+        if bar.disable and 10 * done // total > tenths:
+            tenths = 10 * done // total
+            console.print(f"training: {done / total:.0%} of {total:,} steps")
+
+    bar.start()
+    try:
+        yield show
+    finally:
+        bar.live.stop()
+
+
+def closing_report(out: Path) -> int:
+    """Writes the report and prints its table. Returns 1 if a run failed."""
+    from ae_jax.report.build import write_report
+    from ae_jax.report.table import print_summary
+
+    summary = write_report(out)
+    print_summary(summary, Console())
+    print(f"Report: {out / 'report.html'}")
+    return 1 if summary["failures"] else 0
+
+
+def cells(out: Path, plan: Plan) -> None:
+    left = collections.Counter(job.cell for job in folder.unfinished(out, plan.jobs()))
+    table = Table("cell", "settings", "steps", "runs to do", "memory per core", box=None)
+    for name, cell in plan.cells.items():
+        runs = f"{left[name]} of {len(plan.agents) * len(plan.seeds)}"
+        need = memory.gigabytes(memory.needed(cell, plan.agents))
+        table.add_row(name, plan.label(name), f"{cell.settings.steps:,}", runs, need)
+    Console(markup=False, emoji=False).print(table)
+    print(
+        f"{len(plan.cells)} cells. This machine has {memory.gigabytes(memory.limit())} of memory."
+    )

@@ -1,0 +1,22 @@
+"""usage: ae-jax report DIR
+
+Rebuilds summary.json, the plots and report.html from the stored metrics.
+"""
+
+from absl import flags
+
+from ae_jax.cli import options
+
+
+def define_flags(registry: flags.FlagValues) -> None:
+    """It has none."""
+
+
+def run(registry: flags.FlagValues, arguments: list[str]) -> int:
+    from ae_jax.cli import display
+    from ae_jax.runs import config
+
+    folder = options.one_path(arguments, "run folder")
+    config.read(folder)
+    display.closing_report(folder)
+    return 0

@@ -1,0 +1,108 @@
+"""config.json: the plan that a folder holds, and which changes to it are accepted."""
+
+import dataclasses
+import importlib.metadata
+import json
+from pathlib import Path
+from typing import Any
+
+from ae_jax.errors import UserError
+from ae_jax.files import write_json
+from ae_jax.runs import values
+from ae_jax.runs.plan import Cell, Plan
+
+NAME = "config.json"
+FORMAT_VERSION = 1
+_PACKAGES = ("ae-jax", "jax", "jaxlib", "flax", "optax", "numpy", "jericho", "gensim")
+_REMEDY = "A folder only takes more steps, seeds, agents or cells; use another --out."
+
+
+def write(folder: Path, plan: Plan, device: str) -> None:
+    cells = {name: vars(cell.settings) for name, cell in plan.cells.items()}
+    first = next(iter(cells.values()))
+    stories = {cell.checksums.get("story") for cell in plan.cells.values()}
+    installed = {p.name.lower(): p.version for name in _PACKAGES for p in _distributions(name)}
+    config = {
+        "format_version": FORMAT_VERSION,
+        "settings": {k: v for k, v in first.items() if all(c.get(k) == v for c in cells.values())},
+        "axes": plan.axes,
+        "agents": plan.agents,
+        "seeds": plan.seeds,
+        "versions": installed,
+        "device": device,
+        "story_sha256": stories.pop() if len(stories) == 1 else None,
+        "cells": cells,
+        "inputs": {name: cell[1:] for name, cell in plan.cells.items()},
+    }
+    write_json(folder / NAME, config)
+
+
+def _distributions(name: str) -> Any:
+    return importlib.metadata.distributions(name=name)
+
+
+def read(folder: Path) -> Plan:
+    path = folder / NAME
+    if not path.is_file():
+        raise UserError(f"{folder} is not a run folder: it has no {NAME}. Give a --out of train.")
+    try:
+        config = json.loads(path.read_text("utf-8-sig"))
+        if (version := config["format_version"]) > FORMAT_VERSION:
+            raise UserError(
+                f"{folder} has format version {version}, and this ae-jax reads up to "
+                f"{FORMAT_VERSION}. Upgrade ae-jax."
+            )
+        cells = {
+            name: Cell(values.group_of(stored["task"])(**stored), *config["inputs"][name])
+            for name, stored in config["cells"].items()
+        }
+        agents = values.checked("agents", config["agents"])
+        # These name files, which must stay inside the folder.
+        if not all(name.isalnum() for name in cells):
+            raise ValueError("a cell's id is not letters and digits")
+        return Plan(cells, config["axes"], agents, tuple(map(int, config["seeds"])))
+    except UserError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(
+            f"{path} is damaged, or not ae-jax's ({error!r}). Restore it, or use another folder."
+        ) from None
+
+
+def extended(stored: Plan, wanted: Plan, folder: Path) -> Plan:
+    """Returns the plan that holds both. Stored cells keep their ids."""
+    new_names = {_key(cell): name for name, cell in wanted.cells.items()}
+    old_names = {}
+    for name, cell in stored.cells.items():
+        if _key(cell) not in new_names:
+            raise UserError(f"{folder} was run with {_difference(cell, wanted)}. {_REMEDY}")
+        old_names[new_names[_key(cell)]] = name
+        had, has = cell.settings.steps, wanted.cells[new_names[_key(cell)]].settings.steps
+        if has < had:
+            raise UserError(f"{folder} was run with steps={had}, not {has}. {_REMEDY}")
+    for name in ("agents", "seeds"):
+        old, new = getattr(stored, name), getattr(wanted, name)
+        if set(new) < set(old):
+            raise UserError(f"{folder} has {len(old)} {name}, not {len(new)}. {_REMEDY}")
+    return dataclasses.replace(
+        wanted,
+        cells={old_names.get(name, name): cell for name, cell in wanted.cells.items()},
+        agents=tuple(dict.fromkeys(stored.agents + wanted.agents)),
+        seeds=tuple(sorted({*stored.seeds, *wanted.seeds})),
+    )
+
+
+def _key(cell: Cell) -> frozenset[Any]:
+    return frozenset(cell.identity.items())
+
+
+def _difference(old: Cell, wanted: Plan) -> str:
+    new = min(wanted.cells.values(), key=lambda cell: len(_key(old) - _key(cell)))
+    names = [name for name, value in old.identity.items() if new.identity.get(name) != value]
+    # Another task or preset brings many other defaults with it.
+    names = [name for name in names if name in ("task", "preset")] or names
+    said = []
+    for name in names:
+        was, now = getattr(old.settings, name), getattr(new.settings, name)
+        said.append(f"{name}={was}, not {now}" if was != now else f"other contents in {name}")
+    return "; ".join(said)

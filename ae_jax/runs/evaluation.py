@@ -1,0 +1,58 @@
+"""Plays the trained agents of a run folder."""
+
+import dataclasses
+from pathlib import Path
+
+from ae_jax.errors import TrainingError, UserError
+from ae_jax.learning import Job, Row
+from ae_jax.runs import checkpoints, config, local
+from ae_jax.runs.plan import Inputs, Plan
+
+MAX_EPISODES = 100_000
+
+
+def open_plan(folder: Path, story: str | None = None) -> Plan:
+    """Returns a folder's plan, once its input files are found unchanged."""
+    plan, inputs, cells = config.read(folder), Inputs(), {}
+    for name, stored in plan.cells.items():
+        settings = stored.settings
+        # A story that has moved is looked for where a new run would look.
+        if (was := getattr(settings, "story", None)) and (story or not Path(was).exists()):
+            settings = dataclasses.replace(settings, story=story)  # type: ignore[call-arg]
+        cells[name] = inputs.cell(settings, ())
+        for input_name, checksum in stored.checksums.items():
+            if cells[name].checksums[input_name] != checksum:
+                raise UserError(
+                    f"{folder} was trained on other contents in {input_name} than those of "
+                    f"{getattr(cells[name].settings, input_name)}. Use the original file."
+                )
+    return dataclasses.replace(plan, cells=cells)
+
+
+def trained_jobs(folder: Path, plan: Plan) -> dict[Job, int]:
+    """Returns the jobs that have a checkpoint, with its step."""
+    paths = {job: checkpoints.path_of(folder, job) for job in plan.jobs()}
+    steps = {job: checkpoints.read_record(p).step for job, p in paths.items() if p.exists()}
+    if not steps:
+        raise UserError(f"{folder} holds no trained agent yet. Run its train command again.")
+    return steps
+
+
+def evaluate(folder: Path, episodes: int, story: str | None = None) -> list[Row]:
+    """Returns a row for each cell, agent, seed and episode."""
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}.")
+    plan = open_plan(folder, story)
+    steps, played = trained_jobs(folder, plan), {}
+    with local.open_pool(plan, 0, len(steps)) as trainers:
+        batches = trainers.batches(steps)
+        for jobs, progress in trainers.run(batches, lambda j: ("Evaluation", folder, j, episodes)):
+            if progress.error:
+                raise TrainingError(f"{jobs[0].agent}, seed {jobs[0].seed}: {progress.error}")
+            played.update(zip(jobs, progress.result or (), strict=False))
+    return [
+        {"agent": job.agent, "seed": job.seed, "episode": number, "return": reward, "steps": length}
+        | {name: getattr(job.settings, name) for name in plan.axes}
+        for job in steps
+        for number, (reward, length) in enumerate(played[job])
+    ]

@@ -1,0 +1,106 @@
+"""The run folder: who may write to it, and the tables gathered from its checkpoints."""
+
+import contextlib
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import filelock
+
+from ae_jax.errors import UserError
+from ae_jax.files import PARTIAL_SUFFIX, replacing, write_json
+from ae_jax.learning import Job
+from ae_jax.runs import checkpoints, config
+from ae_jax.runs.plan import Plan
+
+MEASURES = (
+    "step",
+    "seconds",
+    "train_return",
+    "eval_return",
+    "eval_success",
+    "admissible",
+    "refused",
+    "invalid_eliminated",
+    "valid_eliminated",
+    "optimal_return",
+    "faults",
+)
+_LOCK = ".lock"
+
+
+class Failure(NamedTuple):
+    cell: str
+    agent: str
+    seed: int
+    error: str
+
+
+def plan_for(folder: Path, wanted: Plan) -> Plan:
+    """Returns what the folder would hold after `wanted`, or refuses. Writes nothing."""
+    if (folder / config.NAME).exists():
+        return config.extended(config.read(folder), wanted, folder)
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Give --out a folder.")
+    left_by_a_start = {_LOCK, config.NAME + PARTIAL_SUFFIX}
+    if folder.exists() and {path.name for path in folder.iterdir()} - left_by_a_start:
+        raise UserError(f"{folder} holds files but no run. Give --out a new or empty folder.")
+    return wanted
+
+
+@contextlib.contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Holds a folder for this process. The system frees it when the process ends, in any way."""
+    lock = filelock.FileLock(folder / _LOCK)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(
+            f"Another process is writing to {folder}. Wait for it, or use another --out."
+        ) from None
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}. Use another --out.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def unfinished(folder: Path, jobs: list[Job]) -> dict[Job, int]:
+    """Returns the jobs that have steps left, with the step that each goes on from."""
+    left = {}
+    for job in jobs:
+        path = checkpoints.path_of(folder, job)
+        record = checkpoints.read_record(path)
+        if not record.reaches(job.settings.steps):
+            if path.exists():
+                checkpoints.verify(path)
+            left[job] = record.step
+    return left
+
+
+def gather(folder: Path, plan: Plan, failures: list[Failure]) -> None:
+    """Writes metrics.csv, details.json and failures.json from the checkpoints."""
+    details = []
+    with replacing(folder / "metrics.csv") as file:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        table = csv.writer(text, lineterminator="\n")
+        table.writerow(["agent", "seed", *MEASURES, "cell", *plan.axes])
+        for job in plan.jobs():
+            record = checkpoints.read_record(checkpoints.path_of(folder, job))
+            swept = [job.cell, *(getattr(job.settings, name) for name in plan.axes)]
+            table.writerows(
+                [job.agent, job.seed, *map(row.get, MEASURES), *swept] for row in record.all_rows
+            )
+            if record.details and job.seed == plan.seeds[0]:
+                details.append(_named(job) | record.details)
+        text.detach()
+    write_json(folder / "details.json", details)
+    write_json(folder / "failures.json", [failure._asdict() for failure in failures])
+
+
+def _named(job: Job) -> dict[str, Any]:
+    return {"cell": job.cell, "agent": job.agent, "seed": job.seed}

@@ -1,0 +1,149 @@
+"""From a user's values to the cells of a sweep. A plain run is a sweep of one cell."""
+
+import dataclasses
+import functools
+import hashlib
+import itertools
+import json
+import math
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ae_jax.errors import UserError
+from ae_jax.learning import Job
+from ae_jax.runs import values
+from ae_jax.settings import Execution, GameSettings, Settings, specs
+
+MAX_CELLS, MAX_RUNS = 10_000, 200_000
+FILE_SETTINGS = ("story", "actions", "refusals", "embeddings")
+_KEYWORD = re.compile(r"a[1-4]|demo|dictionary(:\d+)?|learned")
+_NOT_IDENTITY = ("steps", "hang_seconds")
+
+
+class Cell(NamedTuple):
+    settings: Settings
+    checksums: dict[str, str]  # stand in for file names, so that a file may move but not change
+    num_actions: int = 0  # of a game
+    word_width: int = 0
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """All that decides the results, step for step."""
+        whole = vars(self.settings) | self.checksums
+        return {name: value for name, value in whole.items() if name not in _NOT_IDENTITY}
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    cells: dict[str, Cell]
+    axes: dict[str, list[Any]]
+    agents: tuple[str, ...]
+    seeds: tuple[int, ...]
+
+    def jobs(self) -> list[Job]:
+        return [
+            Job(name, cell.settings, agent, seed)
+            for name, cell in self.cells.items()
+            for agent in self.agents
+            for seed in self.seeds
+        ]
+
+    def label(self, cell: str) -> str:
+        settings = self.cells[cell].settings
+        return " ".join(f"{name}={getattr(settings, name)}" for name in self.axes)
+
+
+def read_sweep(path: Path) -> dict[str, Any]:
+    """Returns the values in a sweep file. A file that it names may lie beside it."""
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot read the sweep file {path}: {error}") from None
+
+    def located(value: Any) -> Any:
+        if isinstance(value, list):
+            return [located(item) for item in value]
+        beside = isinstance(value, str) and (path.parent / value).is_file()
+        return str(path.parent / value) if beside else value
+
+    given = {
+        key.lower(): located(v) if key.lower() in FILE_SETTINGS else v for key, v in table.items()
+    }
+    if len(given) < len(table):
+        raise UserError(f"{path} has two keys that differ only in letter case. Keep one.")
+    return given
+
+
+def make_plan(given: Mapping[str, Any]) -> tuple[Plan, Execution]:
+    """Checks every value and every input file. A list of values is an axis."""
+    how, fixed, axes = {}, {}, {}
+    for name, value in given.items():
+        if name in specs(Execution):
+            how[name] = values.checked(name, value)
+        elif isinstance(value, list | tuple) and name != "steps":
+            axes[name] = list(dict.fromkeys(values.checked(name, item) for item in value))
+            if not value:
+                raise UserError(f"The axis {name} is empty. Give it a value, or remove it.")
+        else:
+            fixed[name] = values.checked(name, value)
+    execution = Execution(**how)
+    count = math.prod(map(len, axes.values()))
+    runs = count * len(execution.agents) * execution.seeds
+    if count > MAX_CELLS or runs > MAX_RUNS:
+        raise UserError(
+            f"That is {count:,} cells and {runs:,} runs; a folder holds at most {MAX_CELLS:,} and "
+            f"{MAX_RUNS:,}. Split the sweep."
+        )
+    inputs = Inputs()
+    cells: dict[str, Cell] = {}
+    for chosen in itertools.product(*axes.values()):
+        settings = values.resolve(fixed | dict(zip(axes, chosen, strict=True)))
+        cell = inputs.cell(settings, execution.agents)
+        cells.setdefault(_digest(cell.identity)[:12], cell)
+    for name in axes:
+        axes[name] = list(dict.fromkeys(getattr(cell.settings, name) for cell in cells.values()))
+    seeds = tuple(range(execution.first_seed, execution.first_seed + execution.seeds))
+    return Plan(cells, axes, execution.agents, seeds), execution
+
+
+class Inputs:
+    """Reads each story, list and vectors file once, however many cells name it."""
+
+    def __init__(self) -> None:
+        from ae_jax.dqn.vectors import Vectors
+        from ae_jax.games.tasks import load_task
+
+        self._task, self._vectors = functools.cache(load_task), functools.cache(Vectors)
+
+    def cell(self, settings: Settings, agents: tuple[str, ...]) -> Cell:
+        if not isinstance(settings, GameSettings):
+            return Cell(settings, {})
+        task = self._task(settings.task, settings.story, settings.actions, settings.refusals)
+        if "oracle" in agents and task.useful is None:
+            raise UserError(
+                f"No useful actions are known for task={settings.task} with these actions, so "
+                "`oracle` is undefined. Leave it out of agents."
+            )
+        checksums = {"story": task.story.sha256, "actions": _digest(task.commands)}
+        if settings.refusals:
+            checksums["refusals"] = _digest(task.rules.refusals)
+        width = settings.embedding_size
+        if settings.embeddings != "learned":
+            vectors = self._vectors(settings.embeddings)
+            checksums["embeddings"], width = vectors.identity, vectors.width
+        # Absolute names, so that the folder opens from anywhere. The bundled story needs none.
+        named = vars(settings) | {"story": None if task.name == "demo" else task.story.path}
+        files = {name: Path(named[name]).expanduser() for name in FILE_SETTINGS if named[name]}
+        paths: dict[str, Any] = {
+            name: str(path.absolute())
+            for name, path in files.items()
+            if path.is_file() and not _KEYWORD.fullmatch(str(named[name]))
+        }
+        return Cell(dataclasses.replace(settings, **paths), checksums, len(task.commands), width)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

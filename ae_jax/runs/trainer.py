@@ -1,0 +1,116 @@
+"""A trainer process: the only place where a run uses JAX.
+
+Its own process lets us set XLA's options whatever the user's program has done with JAX, and keeps
+one thread to a run, so that no result depends on the number of cores.
+"""
+
+import os
+from typing import Any, NamedTuple
+
+import pooch
+
+from ae_jax.errors import TrainingError, UserError
+from ae_jax.settings import GridSettings, Settings
+from ae_jax.worker import Worker
+
+_XLA_FLAGS = (
+    # A loop under this size is one kernel, not a dispatch for each operation: ten times faster.
+    # Unrolling and tree reduction would each keep the rows inside it from being vectorised.
+    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000000,"
+    "xla_cpu_disable_loop_unrolling=1",
+    "--xla_disable_hlo_passes=tree_reduction_rewriter",
+    "--xla_cpu_prefer_vector_width=512",
+)
+
+
+class Device(NamedTuple):
+    platform: str
+    description: str
+
+
+class Progress(NamedTuple):
+    step: int
+    done: bool
+    result: Any = None
+    error: str | None = None
+
+
+def environment() -> dict[str, str]:
+    """Returns the variables for a process that trains. The user's own JAX options stay."""
+    defaults = {
+        "JAX_COMPILATION_CACHE_DIR": str(pooch.os_cache("ae-jax") / "compiled"),
+        "JAX_COMPILATION_CACHE_MAX_SIZE": str(2**30),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    }
+    return {name: os.environ.get(name, value) for name, value in defaults.items()} | {
+        "XLA_FLAGS": " ".join([*_XLA_FLAGS, os.environ.get("XLA_FLAGS", "")]),
+        "JAX_ENABLE_X64": "0",
+        "PJRT_NPROC": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+
+
+def start() -> Worker:
+    return Worker(Trainer, env=environment())
+
+
+class Trainer:
+    """Carries out one of `activities` at a time, a slice of it for each call."""
+
+    def __init__(self) -> None:
+        from ae_jax.runs import activities
+
+        self._activities = activities
+        self._activity: Any = None
+
+    def device(self) -> Device:
+        import jax
+
+        devices = jax.local_devices()
+        return Device(devices[0].platform, f"{len(devices)} × {devices[0].device_kind}")
+
+    def batch_limit(self, settings: Settings) -> int:
+        """Returns how many jobs with such settings one learner takes."""
+        if not isinstance(settings, GridSettings):
+            return 1
+        import jax
+
+        from ae_jax.grid import lanes
+
+        return jax.local_device_count() * lanes.most_per_device(settings.run_bytes)
+
+    def advance(self, activity: str | None = None, *args: Any) -> Progress:
+        """Goes on with the current activity, or begins the named one."""
+        try:
+            if activity:
+                self._activity = getattr(self._activities, activity)(*args)
+            progress = self._activity.advance()
+        except UserError:
+            self._close()
+            raise
+        except Exception as error:  # it ends these jobs alone
+            progress = _failed(error)
+        if progress.done:
+            self._close()
+        return progress
+
+    def stop(self) -> Progress:
+        try:
+            self._activity.save()
+        except OSError as error:
+            return _failed(error)
+        finally:
+            self._close()
+        return Progress(0, done=True)
+
+    def _close(self) -> None:
+        if self._activity is not None:
+            self._activity.close()
+        self._activity = None
+
+
+def _failed(error: Exception) -> Progress:
+    expected = isinstance(error, TrainingError | OSError)
+    return Progress(0, True, error=str(error) if expected else f"{type(error).__name__}: {error}")

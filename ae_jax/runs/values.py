@@ -1,0 +1,105 @@
+"""Checks the values that a user gives, and fills in the rest."""
+
+import dataclasses
+import functools
+import itertools
+import numbers
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ae_jax import presets
+from ae_jax.errors import UserError, suggestion
+from ae_jax.settings import GAME_TASKS, Execution, GameSettings, GridSettings, Settings, Spec, specs
+
+SPECS = specs(Execution) | specs(GridSettings) | specs(GameSettings)
+_KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+
+def checked(name: str, value: Any) -> Any:
+    """Returns a setting's value in its one canonical form."""
+    if name not in SPECS:
+        raise UserError(f"There is no setting {name!r}.{suggestion(name, SPECS)}")
+    spec = SPECS[name]
+    if spec.kind is tuple:
+        items = value.split(",") if isinstance(value, str) else value
+        if not isinstance(items, list | tuple) or not items:
+            raise UserError(f"{name} must list one or more of {', '.join(spec.words)}.")
+        return tuple(dict.fromkeys(_word(name, spec, item) for item in items))
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if spec.words and (spec.kind is str or isinstance(value, str)):
+        return _word(name, spec, value)
+    if spec.kind in (int, float) and isinstance(value, numbers.Real) and type(value) is not bool:
+        return _number(name, spec, float(value))
+    if spec.kind in (str, bool) and isinstance(value, spec.kind) and value != "":
+        return value
+    raise UserError(f"{name} must be {_KIND_NAMES[spec.kind]}, not {value!r}.")
+
+
+def _word(name: str, spec: Spec, value: Any) -> str:
+    word = str(value).strip().lower()
+    if word in spec.words:
+        return word
+    choices = ", ".join(spec.words) + (", or a number" if spec.kind is float else "")
+    raise UserError(f"{name} cannot be {value!r}. Choose: {choices}.{suggestion(word, spec.words)}")
+
+
+def _number(name: str, spec: Spec, value: float) -> float:
+    if not spec.low <= value <= spec.high or (spec.kind is int and not value.is_integer()):
+        span = f"from {spec.low:,.12g} to {spec.high:,.12g}"
+        raise UserError(f"{name} must be {_KIND_NAMES[spec.kind]} {span}, not {value:.12g}.")
+    return spec.kind(value)
+
+
+def group_of(task: str) -> type[Settings]:
+    return GridSettings if task == "grid" else GameSettings
+
+
+def resolve(given: Mapping[str, Any]) -> Settings:
+    """Returns whole settings from checked values."""
+    task = given.get("task", Settings.task)
+    group = group_of(task)
+    if foreign := sorted(given.keys() - specs(group).keys()):
+        raise UserError(f"{foreign[0]} does not apply to task={task}. Leave it out.")
+    partial = group(**given)
+    if isinstance(partial, GridSettings):
+        defaults = presets.grid_defaults(partial.grid_size, partial.signal_noise)
+    else:
+        defaults = presets.game_defaults(task, partial.preset, given.get("actions"))
+    settings = dataclasses.replace(partial, **{**defaults, **given})
+    settings.check()
+    return settings
+
+
+def default_text(name: str) -> str:
+    """Says what a setting is when it is not given, by task and preset where they differ."""
+    if name in specs(Execution):
+        default = getattr(Execution, name)
+        return ",".join(default) if isinstance(default, tuple) else str(default)
+    if name in ("task", "preset"):
+        return getattr(Settings, name)
+    cases: dict[Any, list[tuple[str, str]]] = {}
+    for task, preset, settings in _plain_runs():
+        if hasattr(settings, name):
+            cases.setdefault(getattr(settings, name), []).append((task, preset))
+    if len(cases) == 1:
+        return str(next(iter(cases)))
+    return "; ".join(f"{value} for {_cases_text(where)}" for value, where in cases.items())
+
+
+@functools.cache
+def _plain_runs() -> list[tuple[str, str, Settings]]:
+    pairs = itertools.product(SPECS["task"].words, SPECS["preset"].words)
+    return [(task, preset, resolve({"task": task, "preset": preset})) for task, preset in pairs]
+
+
+def _cases_text(cases: list[tuple[str, str]]) -> str:
+    by_presets: dict[tuple[str, ...], list[str]] = {}
+    for task in dict.fromkeys(task for task, _ in cases):
+        by_presets.setdefault(tuple(p for t, p in cases if t == task), []).append(task)
+    return " and ".join(
+        (f"{presets[0]} " if len(presets) == 1 else "")
+        + ", ".join(tasks).replace(", ".join(GAME_TASKS), "games")
+        for presets, tasks in by_presets.items()
+    )
