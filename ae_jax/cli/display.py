@@ -9,7 +9,8 @@ from rich import progress
 from rich.console import Console
 from rich.table import Table
 
-from ae_jax.runs import folder, memory
+from ae_jax.runs import executors, folder, memory
+from ae_jax.runs.cluster import Launch
 from ae_jax.runs.local import OnProgress
 from ae_jax.runs.plan import Plan
 
@@ -40,6 +41,13 @@ def progress_bar() -> Iterator[OnProgress]:
         yield show
     finally:
         bar.live.stop()
+
+
+def training(out: Path, plan: Plan, launch: Launch) -> int:
+    """Trains with a progress bar, then reports. Returns the exit status."""
+    with progress_bar() as on_progress:
+        gathered = executors.run(out, plan, launch, on_progress)
+    return closing_report(out) if gathered else 0
 
 
 def closing_report(out: Path) -> int:

@@ -8,6 +8,7 @@ from absl import flags
 
 from ae_jax.cli import options
 from ae_jax.errors import TrainingError, UserError, suggestion
+from ae_jax.worker import WorkerLost
 
 COMMANDS = {
     "train": "train every agent on every seed, and write the report",
@@ -28,6 +29,8 @@ def main(argv: list[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
     except (TrainingError, OSError) as error:
         return _say(error, 1)
+    except WorkerLost as cause:
+        return _say(f"A trainer process died ({cause}). Run the same command again.", 1)
     except KeyboardInterrupt as stop:
         return _say(str(stop) or "Stopped.", 128 + getattr(stop, "signal_number", signal.SIGINT))
 

@@ -16,14 +16,12 @@ def define_flags(registry: flags.FlagValues) -> None:
 
 def run(registry: flags.FlagValues, arguments: list[str]) -> int:
     from ae_jax.cli import display
-    from ae_jax.runs import folder, local, plan
+    from ae_jax.runs import folder, plan
 
     path = options.one_path(arguments, "sweep file")
-    wanted, execution = plan.make_plan(plan.read_sweep(path) | options.given_settings(registry))
+    wanted, launch = plan.make_plan(plan.read_sweep(path) | options.given_settings(registry))
     out = options.out_folder(registry, path.stem)
     if registry.dry_run:
         display.cells(out, folder.plan_for(out, wanted))
         return 0
-    with display.progress_bar() as on_progress:
-        local.run(out, wanted, execution, on_progress)
-    return display.closing_report(out)
+    return display.training(out, wanted, launch)

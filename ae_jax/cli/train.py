@@ -14,13 +14,11 @@ define_flags = options.define_settings
 
 def run(registry: flags.FlagValues, arguments: list[str]) -> int:
     from ae_jax.cli import display
-    from ae_jax.runs import local, plan
+    from ae_jax.runs import plan
 
     if arguments:
         raise UserError(f"train takes only flags, not {arguments[0]!r}. Try --task={arguments[0]}.")
-    wanted, execution = plan.make_plan(options.given_settings(registry))
+    wanted, launch = plan.make_plan(options.given_settings(registry))
     (cell,) = wanted.cells.values()
     out = options.out_folder(registry, cell.settings.task)
-    with display.progress_bar() as on_progress:
-        local.run(out, wanted, execution, on_progress)
-    return display.closing_report(out)
+    return display.training(out, wanted, launch)

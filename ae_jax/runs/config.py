@@ -1,13 +1,15 @@
 """config.json: the plan that a folder holds, and which changes to it are accepted."""
 
+import contextlib
 import dataclasses
 import importlib.metadata
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ae_jax.errors import UserError
-from ae_jax.files import write_json
+from ae_jax.files import replacing, write_json
 from ae_jax.runs import values
 from ae_jax.runs.plan import Cell, Plan
 
@@ -35,6 +37,21 @@ def write(folder: Path, plan: Plan, device: str) -> None:
         "inputs": {name: cell[1:] for name, cell in plan.cells.items()},
     }
     write_json(folder / NAME, config)
+
+
+@contextlib.contextmanager
+def on_trial(folder: Path, plan: Plan, device: str) -> Iterator[None]:
+    """Writes the plan, and puts an earlier one back if the start is then refused."""
+    path = folder / NAME
+    before = path.read_bytes() if path.exists() else None
+    write(folder, plan, device)
+    try:
+        yield
+    except UserError:
+        if before is not None:
+            with replacing(path) as file:
+                file.write(before)
+        raise
 
 
 def _distributions(name: str) -> Any:
@@ -81,14 +98,13 @@ def extended(stored: Plan, wanted: Plan, folder: Path) -> Plan:
         if has < had:
             raise UserError(f"{folder} was run with steps={had}, not {has}. {_REMEDY}")
     for name in ("agents", "seeds"):
-        old, new = getattr(stored, name), getattr(wanted, name)
-        if set(new) < set(old):
-            raise UserError(f"{folder} has {len(old)} {name}, not {len(new)}. {_REMEDY}")
+        if left_out := sorted(set(getattr(stored, name)) - set(getattr(wanted, name))):
+            listed = ", ".join(map(str, left_out[:5])) + ", …" * (len(left_out) > 5)
+            raise UserError(f"{folder} has {name} that this leaves out: {listed}. {_REMEDY}")
     return dataclasses.replace(
         wanted,
         cells={old_names.get(name, name): cell for name, cell in wanted.cells.items()},
         agents=tuple(dict.fromkeys(stored.agents + wanted.agents)),
-        seeds=tuple(sorted({*stored.seeds, *wanted.seeds})),
     )
 
 

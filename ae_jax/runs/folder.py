@@ -5,7 +5,7 @@ import csv
 import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import filelock
 
@@ -13,6 +13,7 @@ from ae_jax.errors import UserError
 from ae_jax.files import PARTIAL_SUFFIX, replacing, write_json
 from ae_jax.learning import Job
 from ae_jax.runs import checkpoints, config
+from ae_jax.runs.failure import Failure
 from ae_jax.runs.plan import Plan
 
 MEASURES = (
@@ -29,13 +30,6 @@ MEASURES = (
     "faults",
 )
 _LOCK = ".lock"
-
-
-class Failure(NamedTuple):
-    cell: str
-    agent: str
-    seed: int
-    error: str
 
 
 def plan_for(folder: Path, wanted: Plan) -> Plan:
@@ -82,6 +76,17 @@ def unfinished(folder: Path, jobs: list[Job]) -> dict[Job, int]:
     return left
 
 
+def lacking(folder: Path, jobs: list[Job]) -> list[Job]:
+    """Returns the jobs that have steps left, without reading their saved states."""
+    return [job for job in jobs if steps_done(folder, job) < job.settings.steps]
+
+
+def steps_done(folder: Path, job: Job) -> int:
+    record = checkpoints.read_record(checkpoints.path_of(folder, job))
+    steps = job.settings.steps
+    return steps if record.reaches(steps) else min(record.step, steps - 1)
+
+
 def gather(folder: Path, plan: Plan, failures: list[Failure]) -> None:
     """Writes metrics.csv, details.json and failures.json from the checkpoints."""
     details = []
@@ -99,7 +104,7 @@ def gather(folder: Path, plan: Plan, failures: list[Failure]) -> None:
                 details.append(_named(job) | record.details)
         text.detach()
     write_json(folder / "details.json", details)
-    write_json(folder / "failures.json", [failure._asdict() for failure in failures])
+    write_json(folder / "failures.json", [failure._asdict() for failure in sorted(failures)])
 
 
 def _named(job: Job) -> dict[str, Any]:

@@ -9,20 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from ae_jax.learning import Job
-from ae_jax.runs import config, folder, memory, pool
-from ae_jax.runs.folder import Failure
+from ae_jax.runs import config, folder, memory, pool, shares
+from ae_jax.runs.failure import Failure, failures_of
 from ae_jax.runs.plan import Plan
 from ae_jax.settings import Execution
+from ae_jax.worker import WorkerLost
 
 OnProgress = Callable[[int, int], None]  # steps done, steps in all
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2)
-_GATHER_SECONDS, _GATHER_SHARE = 60, 0.02
+_GATHER_SECONDS, _LOOK_SECONDS, _MOST_TIME_SHARE = 60, 2, 0.02
 
 
 class Stopped(KeyboardInterrupt):
     """A signal ended the work, and all of it was saved."""
 
-    def __init__(self, signal_number: int) -> None:
+    def __init__(self, signal_number: int = signal.SIGTERM) -> None:
         super().__init__("Stopped and saved. The same command goes on from here.")
         self.signal_number = signal_number
 
@@ -36,11 +37,49 @@ def deferred_signals() -> Iterator[Callable[[], bool]]:
         before = {n: signal.signal(n, lambda n, _: heard.append(n)) for n in _STOP_SIGNALS}
     try:
         yield lambda: bool(heard)
+    except WorkerLost:
+        if not heard:  # else the same signal met a trainer that was still starting
+            raise
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
     if heard:
         raise Stopped(heard[0])
+
+
+def _now_and_then(action: Callable[[], None], seconds: float) -> Callable[[], None]:
+    """Returns a function that acts only when it is due, and less often if acting is slow."""
+    due = time.monotonic() + seconds
+
+    def act() -> None:
+        nonlocal due
+        if (began := time.monotonic()) > due:
+            with contextlib.suppress(OSError):  # a full disk is told by the runs that it fails
+                action()
+            due = began + max(seconds, (time.monotonic() - began) / _MOST_TIME_SHARE)
+
+    return act
+
+
+class Watch:
+    """Keeps metrics.csv fresh for `report`, and follows the work of others in the checkpoints."""
+
+    def __init__(
+        self,
+        out: Path,
+        plan: Plan,
+        on_progress: OnProgress,
+        failures: Callable[[], list[Failure]] = list,
+    ) -> None:
+        def count() -> None:
+            on_progress(sum(folder.steps_done(out, job) for job in plan.jobs()), plan.steps)
+
+        self._count = _now_and_then(count, _LOOK_SECONDS)
+        self.gather = _now_and_then(lambda: folder.gather(out, plan, failures()), _GATHER_SECONDS)
+
+    def look(self) -> None:
+        self._count()
+        self.gather()
 
 
 def open_pool(plan: Plan, workers: int, jobs: int) -> pool.Pool:
@@ -64,7 +103,7 @@ def train_jobs(
         stopping,
     ):
         if progress.error:
-            failures += [Failure(job.cell, job.agent, job.seed, progress.error) for job in jobs]
+            failures += failures_of(jobs, progress.error)
         if progress.step > steps[jobs[0]]:
             taken += (progress.step - steps[jobs[0]]) * len(jobs)
             steps.update(dict.fromkeys(jobs, progress.step))
@@ -77,19 +116,14 @@ def run(out: Path, wanted: Plan, execution: Execution, on_progress: OnProgress) 
     with folder.writing(out), deferred_signals() as stopping:
         plan = folder.plan_for(out, wanted)
         left = folder.unfinished(out, plan.jobs())
-        total = sum(job.settings.steps for job in plan.jobs())
-        done = total - sum(job.settings.steps - step for job, step in left.items())
+        shares.revoke(out)
+        done = plan.steps - sum(job.settings.steps - step for job, step in left.items())
         failures: list[Failure] = []
         if left:
             with open_pool(plan, execution.workers, len(left)) as trainers:
                 config.write(out, plan, trainers.device.description)
-                gather_at = time.monotonic() + _GATHER_SECONDS
+                watch = Watch(out, plan, on_progress, lambda: failures)
                 for taken in train_jobs(out, plan, left, execution, trainers, stopping, failures):
-                    on_progress(done + taken, total)
-                    if (began := time.monotonic()) > gather_at:
-                        # For `report` during the run. A full disk is told by the runs it fails.
-                        with contextlib.suppress(OSError):
-                            folder.gather(out, plan, failures)
-                        cost = time.monotonic() - began
-                        gather_at = began + max(_GATHER_SECONDS, cost / _GATHER_SHARE)
+                    on_progress(done + taken, plan.steps)
+                    watch.gather()
         folder.gather(out, plan, failures)

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from ae_jax.errors import UserError
 from ae_jax.learning import Job
 from ae_jax.runs import values
-from ae_jax.settings import Execution, GameSettings, Settings, specs
+from ae_jax.runs.cluster import Launch
+from ae_jax.settings import GameSettings, Settings, specs
 
 MAX_CELLS, MAX_RUNS = 10_000, 200_000
 FILE_SETTINGS = ("story", "actions", "refusals", "embeddings")
@@ -51,6 +52,12 @@ class Plan:
             for seed in self.seeds
         ]
 
+    @property
+    def steps(self) -> int:
+        """The steps of all runs together."""
+        each = sum(cell.settings.steps for cell in self.cells.values())
+        return each * len(self.agents) * len(self.seeds)
+
     def label(self, cell: str) -> str:
         settings = self.cells[cell].settings
         return " ".join(f"{name}={getattr(settings, name)}" for name in self.axes)
@@ -77,11 +84,11 @@ def read_sweep(path: Path) -> dict[str, Any]:
     return given
 
 
-def make_plan(given: Mapping[str, Any]) -> tuple[Plan, Execution]:
+def make_plan(given: Mapping[str, Any]) -> tuple[Plan, Launch]:
     """Checks every value and every input file. A list of values is an axis."""
     how, fixed, axes = {}, {}, {}
     for name, value in given.items():
-        if name in specs(Execution):
+        if name in specs(Launch):
             how[name] = values.checked(name, value)
         elif isinstance(value, list | tuple) and name != "steps":
             axes[name] = list(dict.fromkeys(values.checked(name, item) for item in value))
@@ -89,7 +96,7 @@ def make_plan(given: Mapping[str, Any]) -> tuple[Plan, Execution]:
                 raise UserError(f"The axis {name} is empty. Give it a value, or remove it.")
         else:
             fixed[name] = values.checked(name, value)
-    execution = Execution(**how)
+    execution = Launch(**how)
     count = math.prod(map(len, axes.values()))
     runs = count * len(execution.agents) * execution.seeds
     if count > MAX_CELLS or runs > MAX_RUNS:

@@ -15,7 +15,6 @@ from ae_jax.worker import Worker, WorkerLost
 
 # A TPU serves one process. On a GPU each takes memory, and a few keep it busy.
 _MOST_TRAINERS = {"tpu": 1, "gpu": 4}
-_RETRIES = 1  # of a batch whose trainer died
 
 
 def cores() -> int:
@@ -32,10 +31,10 @@ def _shape(settings: Settings) -> Settings:
 
 class Pool:
     def __init__(self, size: int) -> None:
-        self._workers = [trainer.start() for _ in range(size)]
+        self._workers = [self._start() for _ in range(size)]
         try:
             self._workers[0].result()
-            self.device: trainer.Device = self._ask("device")
+            self.device: trainer.Device = self.ask("device")
             while len(self._workers) > _MOST_TRAINERS.get(self.device.platform, size):
                 self._workers.pop().close()
             for worker in self._workers[1:]:
@@ -51,7 +50,10 @@ class Pool:
         for worker in self._workers:
             worker.close()
 
-    def _ask(self, method: str, *args: Any) -> Any:
+    def _start(self) -> Worker:
+        return trainer.start()
+
+    def ask(self, method: str, *args: Any) -> Any:
         self._workers[0].submit(method, *args)
         return self._workers[0].result()
 
@@ -65,7 +67,7 @@ class Pool:
         sharers = len(self._workers) if self.device.platform == "cpu" else 1
         batches = []
         for jobs in groups.values():
-            count = -(-len(jobs) // self._ask("batch_limit", jobs[0].settings))
+            count = -(-len(jobs) // self.ask("batch_limit", jobs[0].settings))
             count = min(len(jobs), count + -count % sharers)
             batches += [jobs[index::count] for index in range(count)]
         # Seed by seed, so that a sweep that is cut short can already be compared.
@@ -80,7 +82,8 @@ class Pool:
         """Yields each batch's progress. `activity` gives the name and arguments that begin one."""
         waiting, idle = collections.deque(batches), list(self._workers)
         busy: dict[Any, tuple[Worker, list[Job]]] = {}
-        deaths: collections.Counter[Job] = collections.Counter()
+        reached: collections.Counter[Job] = collections.Counter()
+        died_at: dict[Job, int] = {}
         while busy or (waiting and not stopping()):
             while idle and waiting and not stopping():
                 worker, jobs = idle.pop(), waiting.popleft()
@@ -90,12 +93,14 @@ class Pool:
                 worker, jobs = busy[connection]
                 try:
                     progress = worker.result()
+                    reached[jobs[0]] = progress.step
                 except WorkerLost as cause:
                     worker = self._replace(worker)
-                    deaths.update(jobs)
                     error = f"Its process died ({cause}); it may have run out of memory."
                     progress = Progress(0, done=True, error=error)
-                    if deaths[jobs[0]] <= _RETRIES:
+                    # A run that dies twice and gets no further is itself the cause.
+                    if reached[jobs[0]] > died_at.get(jobs[0], -1):
+                        died_at.update(dict.fromkeys(jobs, reached[jobs[0]]))
                         # One by one: it may have died between two of their checkpoints.
                         waiting.extendleft([job] for job in jobs)
                         progress = Progress(0, done=True)
@@ -108,6 +113,6 @@ class Pool:
 
     def _replace(self, dead: Worker) -> Worker:
         dead.close()
-        worker = self._workers[self._workers.index(dead)] = trainer.start()
+        worker = self._workers[self._workers.index(dead)] = self._start()
         worker.result()
         return worker

@@ -68,7 +68,14 @@ class Trainer:
     def device(self) -> Device:
         import jax
 
-        devices = jax.local_devices()
+        try:
+            devices = jax.local_devices()
+        except (RuntimeError, AssertionError) as error:  # JAX asserts if the plugin is absent
+            cause = str(error).partition("\n")[0] or "its plugin or its hardware is missing"
+            raise UserError(
+                f"JAX finds no device with JAX_PLATFORMS={os.environ.get('JAX_PLATFORMS', '')}: "
+                f"{cause}\nInstall JAX for that platform, or set JAX_PLATFORMS=cpu."
+            ) from None
         return Device(devices[0].platform, f"{len(devices)} × {devices[0].device_kind}")
 
     def batch_limit(self, settings: Settings) -> int:

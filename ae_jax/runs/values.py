@@ -10,9 +10,10 @@ from typing import Any
 
 from ae_jax import presets
 from ae_jax.errors import UserError, suggestion
-from ae_jax.settings import GAME_TASKS, Execution, GameSettings, GridSettings, Settings, Spec, specs
+from ae_jax.runs.cluster import Launch
+from ae_jax.settings import GAME_TASKS, GameSettings, GridSettings, Settings, Spec, specs
 
-SPECS = specs(Execution) | specs(GridSettings) | specs(GameSettings)
+SPECS = specs(Launch) | specs(GridSettings) | specs(GameSettings)
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -74,8 +75,8 @@ def resolve(given: Mapping[str, Any]) -> Settings:
 
 def default_text(name: str) -> str:
     """Says what a setting is when it is not given, by task and preset where they differ."""
-    if name in specs(Execution):
-        default = getattr(Execution, name)
+    if name in specs(Launch):
+        default = getattr(Launch, name)
         return ",".join(default) if isinstance(default, tuple) else str(default)
     if name in ("task", "preset"):
         return getattr(Settings, name)

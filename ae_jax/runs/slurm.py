@@ -1,0 +1,171 @@
+"""Trains a plan in a Slurm job array.
+
+The array carries a name made from the folder's path, so a second start finds it in the queue
+however the first one ended. submitit's pickles are loaded only by the tasks they were written
+for; results come back as checkpoints and JSON.
+"""
+
+import contextlib
+import hashlib
+import math
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import submitit
+
+from ae_jax.errors import UserError
+from ae_jax.runs import config, folder, local, memory
+from ae_jax.runs.cluster import Launch
+from ae_jax.runs.failure import Failure, failures_of
+from ae_jax.runs.plan import Plan
+from ae_jax.runs.shares import Division
+
+_SECONDS_TO_SAVE = 90
+_MOST_TIME_LIMITS = 1000
+_TASK_PROCESS = 200 * 2**20  # the task itself, beside its trainers
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.5, 30
+
+
+class Task(submitit.helpers.Checkpointable):
+    """One task of the array. Being `Checkpointable` has submitit requeue it on SIGUSR2."""
+
+    def __call__(self, division: Division, index: int, launch: Launch, workers: int) -> None:
+        try:
+            with local.deferred_signals() as stopping, division.holding(index, stopping) as ours:
+                if ours:
+                    failures = _train_share(division, index, launch, workers, stopping)
+                    if not stopping():
+                        division.end(index, failures)
+        except local.Stopped as stop:
+            # All is saved. After SIGTERM it is for Slurm to requeue: the job may be cancelled.
+            signal.raise_signal(stop.signal_number)
+            sys.exit(str(stop))
+
+
+def _train_share(
+    division: Division, index: int, launch: Launch, workers: int, stopping: Callable[[], bool]
+) -> list[Failure]:
+    out, plan = division.folder, config.read(division.folder)
+    jobs = division.jobs(index, plan)
+    failures: list[Failure] = []
+    try:
+        if left := folder.unfinished(out, jobs):
+            with local.open_pool(plan, workers, len(left)) as trainers:
+                device = trainers.device.description
+                print(f"{len(left)} runs from step {min(left.values())} on {device}")
+                for _ in local.train_jobs(out, plan, left, launch, trainers, stopping, failures):
+                    pass
+    except UserError as error:  # such as a story that this node cannot see
+        return failures_of(folder.lacking(out, jobs), error)
+    return failures
+
+
+def job_name(out: Path) -> str:
+    return "ae-jax-" + hashlib.sha256(os.fsencode(out.resolve())).hexdigest()[:12]
+
+
+def _queued(out: Path) -> bool:
+    command = ["squeue", "--me", "--all", "--noheader", "--format=%i", f"--name={job_name(out)}"]
+    try:
+        answer = subprocess.run(command, capture_output=True, text=True)
+    except FileNotFoundError:
+        raise UserError(
+            "--cluster=slurm needs Slurm's commands, and squeue is not on PATH. "
+            "Run this on a login node, or use --cluster=local."
+        ) from None
+    if answer.returncode:
+        raise UserError(f"Slurm does not answer ({_last_line(answer.stderr)}). Try again later.")
+    return bool(answer.stdout.strip())
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
+
+
+def _wait(out: Path, look: Callable[[], None]) -> None:
+    """Calls `look` now and then until the folder has no task in the queue. Ctrl-C cancels them."""
+    began = time.monotonic()
+    try:
+        while True:
+            with contextlib.suppress(UserError):  # tasks outlive a restart of the controller
+                if not _queued(out):
+                    return
+            look()
+            time.sleep(min(_SHORTEST_WAIT + (time.monotonic() - began) / 20, _LONGEST_WAIT))
+    except KeyboardInterrupt:
+        subprocess.run(["scancel", f"--user={os.getuid()}", f"--name={job_name(out)}"])
+        raise KeyboardInterrupt(
+            "Cancelled the array; its tasks save as they end. The same command goes on from there."
+        ) from None
+
+
+def _resources(plan: Plan, launch: Launch) -> tuple[int, int]:
+    """Returns the bytes of memory for a task, and the number of trainers that it runs."""
+    cores = min(launch.workers or launch.slurm_cpus, launch.slurm_cpus)
+    need = max(memory.needed(cell, plan.agents) for cell in plan.cells.values())
+    size = int(launch.slurm_gb * 1e9) or _TASK_PROCESS + cores * need
+    if size < _TASK_PROCESS + need:
+        least = memory.gigabytes(_TASK_PROCESS + need)
+        raise UserError(f"One run needs about {least} of memory. Raise slurm_gb, or leave it out.")
+    return size, min(cores, (size - _TASK_PROCESS) // need)
+
+
+def _submit(division: Division, launch: Launch, size: int, workers: int) -> list[submitit.Job]:
+    # Without srun and by exec, the task is the batch script itself, and gets its signals.
+    python = f"exec {shlex.quote(sys.executable)} -P"
+    executor = submitit.SlurmExecutor(division.path, _MOST_TIME_LIMITS, python=python)
+    executor.update_parameters(
+        job_name=job_name(division.folder),
+        time=launch.slurm_minutes,
+        cpus_per_task=launch.slurm_cpus,
+        gpus_per_node=launch.slurm_gpus or None,
+        mem=f"{math.ceil(size / 2**20)}M",
+        array_parallelism=division.count,
+        use_srun=False,
+        stderr_to_stdout=True,
+        wckey=None,
+        additional_parameters={"requeue": True, "signal": f"B:USR2@{_SECONDS_TO_SAVE}"},
+        **launch.slurm_texts,
+    )
+    try:
+        with executor.batch():
+            return [
+                executor.submit(Task(), division, index, launch, workers)
+                for index in range(division.count)
+            ]
+    except submitit.core.utils.FailedJobError as error:
+        raise UserError(
+            f"Slurm refused the array ({_last_line(str(error))}). Check the slurm_ settings."
+        ) from None
+
+
+def run(out: Path, wanted: Plan, launch: Launch, on_progress: local.OnProgress) -> None:
+    """Waits for an earlier start's array, submits what is then missing, and waits for that."""
+    out = out.resolve()
+    if "%" in str(out) or "\\" in str(out) or not str(out).isprintable():
+        raise UserError("Slurm cannot log to a path with %, \\ or a line break. Use another --out.")
+    size, workers = _resources(folder.plan_for(out, wanted), launch)
+    _queued(out)  # an absent Slurm is told before anything is written
+    with folder.writing(out):
+        plan = folder.plan_for(out, wanted)
+        if (out / config.NAME).exists():
+            _wait(out, local.Watch(out, config.read(out), on_progress).look)
+        failures: list[Failure] = []
+        if left := list(folder.unfinished(out, plan.jobs())):
+            with config.on_trial(out, plan, "Slurm nodes"):
+                count = min(launch.slurm_tasks, math.ceil(len(left) / workers))
+                division = Division.make(out, left, count)
+                tasks = _submit(division, launch, size, workers)
+            _wait(out, local.Watch(out, plan, on_progress, division.failures).look)
+            failures = division.failures()
+            for index, task in enumerate(tasks):
+                if not division.has_ended(index):
+                    error = f"Slurm task {task.job_id} ended early. Its log: {task.paths.stdout}"
+                    failures += failures_of(folder.lacking(out, division.jobs(index, plan)), error)
+        folder.gather(out, plan, failures)
