@@ -27,8 +27,8 @@ class _Clock:
         self._compiling = 0.0
         jax.monitoring.register_event_duration_secs_listener(self._hear)
 
-    def _hear(self, event: str, duration: float, **_: Any) -> None:
-        self._compiling += duration * (event in _COMPILE_EVENTS)
+    def _hear(self, event: str, duration_secs: float, **_: Any) -> None:
+        self._compiling += duration_secs * (event in _COMPILE_EVENTS)
 
     def __call__(self) -> float:
         return time.monotonic() - self._compiling

@@ -43,7 +43,8 @@ def evaluate(folder: Path, episodes: int, story: str | None = None) -> list[Row]
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}.")
     plan = open_plan(folder, story)
-    steps, played = trained_jobs(folder, plan), {}
+    steps, folder = trained_jobs(folder, plan), folder.absolute()
+    played: dict[Job, list[tuple[float, int]]] = {}
     with local.open_pool(plan, 0, len(steps)) as trainers:
         batches = trainers.batches(steps)
         for jobs, progress in trainers.run(batches, lambda j: ("Evaluation", folder, j, episodes)):

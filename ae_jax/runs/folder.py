@@ -82,7 +82,10 @@ def lacking(folder: Path, jobs: list[Job]) -> list[Job]:
 
 
 def steps_done(folder: Path, job: Job) -> int:
-    record = checkpoints.read_record(checkpoints.path_of(folder, job))
+    try:
+        record = checkpoints.read_record(checkpoints.path_of(folder, job))
+    except UserError:  # whoever needs the damaged checkpoint says so
+        return 0
     steps = job.settings.steps
     return steps if record.reaches(steps) else min(record.step, steps - 1)
 

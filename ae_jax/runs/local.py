@@ -99,7 +99,7 @@ def train_jobs(
     steps, taken = dict(left), 0
     for jobs, progress in trainers.run(
         trainers.batches(left),
-        lambda jobs: ("Training", out, jobs, execution, plan.seeds[0]),
+        lambda jobs: ("Training", out.absolute(), jobs, execution, plan.seeds[0]),
         stopping,
     ):
         if progress.error:

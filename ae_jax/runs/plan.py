@@ -69,6 +69,8 @@ def read_sweep(path: Path) -> dict[str, Any]:
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read the sweep file {path}: {error}") from None
+    if not table:
+        raise UserError(f"The sweep file {path} is empty. Give it a line such as: beta = [0.1, 2]")
 
     def located(value: Any) -> Any:
         if isinstance(value, list):
@@ -142,7 +144,9 @@ class Inputs:
             vectors = self._vectors(settings.embeddings)
             checksums["embeddings"], width = vectors.identity, vectors.width
         # Absolute names, so that the folder opens from anywhere. The bundled story needs none.
-        named = vars(settings) | {"story": None if task.name == "demo" else task.story.path}
+        named: dict[str, Any] = vars(settings) | {
+            "story": None if task.name == "demo" else task.story.path
+        }
         files = {name: Path(named[name]).expanduser() for name in FILE_SETTINGS if named[name]}
         paths: dict[str, Any] = {
             name: str(path.absolute())

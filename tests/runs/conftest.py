@@ -1,0 +1,3 @@
+from .support import fresh, kept_trainer, private_cache, slurm, slurm_conf, spawn, warm
+
+__all__ = ["fresh", "kept_trainer", "private_cache", "slurm", "slurm_conf", "spawn", "warm"]
