@@ -63,8 +63,8 @@ def test_signals_save_at_once_and_the_run_goes_on_exactly(settings, fresh, tmp_p
     endless, steps = settings | ONE | ENDLESS | {"checkpoint_seconds": 1e6}, [0]
     for number in (signal.SIGINT, signal.SIGTERM):
 
-        def interrupt(done, total, number=number):
-            if done > steps[-1] + settings["eval_every"]:
+        def interrupt(done, total, number=number, since=steps[-1]):
+            if done > since + settings["eval_every"]:
                 signal.raise_signal(number)
 
         with pytest.raises(local.Stopped) as stop:

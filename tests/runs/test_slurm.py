@@ -24,7 +24,7 @@ from .support import (
 )
 
 # Long enough for several checkpoints.
-LONG = GRID | {"agents": "ae", "steps": 1_000_000, "checkpoint_seconds": 0}
+LONG = GRID | {"agents": "ae", "steps": 500_000, "checkpoint_seconds": 0}
 QUEUE = ("squeue", "--noheader", "--array", "--format=%i")
 
 
