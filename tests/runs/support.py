@@ -159,7 +159,14 @@ def warm(kept_trainer, monkeypatch):
 @pytest.fixture
 def fresh(warm, tmp_path_factory):
     """Returns the metrics of an uninterrupted local run."""
-    return lambda settings: train(tmp_path_factory.mktemp("fresh"), settings)
+
+    def run(settings):
+        out = tmp_path_factory.mktemp("fresh")
+        rows = train(out, settings)
+        assert not failures(out)  # two runs that fail alike would compare equal
+        return rows
+
+    return run
 
 
 @pytest.fixture
