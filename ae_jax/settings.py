@@ -109,12 +109,13 @@ class GameSettings(Settings):
         None, int, "Fixes the game's dice; else each episode draws its own.", 1, 2**31 - 1
     )
     hang_seconds: float = setting(5.0, float, "A command that runs this long has hung.", 0.05, 3600)
-    games: int = setting(20, int, "Games that one run plays side by side.", 1, 1000)
+    games: int = setting(None, int, "Games that one run plays side by side.", 1, 1000)
     description: str = setting(
         None, str, "The text that describes a state.", words=("look", "reply")
     )
     description_words: int = setting(None, int, "Words of description in a frame.", 2, 500)
     inventory_words: int = setting(None, int, "Words of inventory in a frame.", 1, 500)
+    shows_score: bool = setting(None, bool, "The inventory starts with the score, as a word.")
     frames: int = setting(None, int, "Frames in a state.", 1, 16)
     embeddings: str = setting(
         None, str, "`learned`, a gensim model's name, or a word2vec or GloVe file."
@@ -126,12 +127,15 @@ class GameSettings(Settings):
     hidden: int = setting(None, int, "Units in a hidden layer of Q; 0 is none.", 0, 4096)
     dueling: bool = setting(None, bool, "Q is a state value plus an advantage.")
     optimizer: str = setting(None, str, "Q's optimiser.", words=("adam", "rmsprop"))
+    optimizer_epsilon: float = setting(None, float, "Damps Q's optimiser.", 1e-12, 1e3)
+    slowdown: float = setting(None, float, "At step t, Q's step size is divided by 1 + t × this.")
     aen_learning_rate: float = setting(None, float, "Step size of the AEN.", 1e-12, 1e9)
     min_reward: float = setting(None, float, "Training clips rewards below this.", -1e9)
     max_reward: float = setting(None, float, "Training clips to, and divides by, this.", 1e-9)
     replay: int = setting(1_000_000, int, "Steps that the replay holds.", 1, 50_000_000)
     batch: int = setting(None, int, "Steps in an update.", 2, 4096)
-    n_step: int = setting(None, int, "Rewards summed before the target's value.", 1, 20)
+    priority: float = setting(None, float, "Exponent of prioritised replay; 0 is uniform.", 0, 1)
+    novelty: float = setting(None, float, "Q's bonus for a new state; falls as 1/√visits.", 0, 10)
     learn_after: int = setting(None, int, "Steps before the first update.")
     update_every: int = setting(None, int, "Steps between updates.", 1)
     target_every: int = setting(None, int, "Steps between copies to the target Q.", 1)
@@ -151,8 +155,8 @@ class GameSettings(Settings):
     )
 
     def check(self) -> None:
-        if self.replay < self.games * self.n_step:
-            raise UserError(f"replay must be at least games × n_step = {self.games * self.n_step}.")
+        if self.replay < self.games:
+            raise UserError(f"replay must be at least games = {self.games}.")
         if self.min_reward >= self.max_reward:
             raise UserError("min_reward must be below max_reward.")
 

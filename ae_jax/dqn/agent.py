@@ -9,8 +9,8 @@ from ae_jax.dqn import update
 from ae_jax.dqn.batching import in_batches
 from ae_jax.dqn.masks import BanditMask, FixedMask
 from ae_jax.dqn.networks import ActionNetwork, TextCnn
-from ae_jax.dqn.replay import Replay
-from ae_jax.dqn.tables import Memo
+from ae_jax.dqn.replay import Replay, Steps
+from ae_jax.dqn.tables import Memo, with_room
 from ae_jax.dqn.texts import BLANK, TextStates
 from ae_jax.errors import TrainingError
 from ae_jax.games.tasks import Task
@@ -28,7 +28,9 @@ def model_of(settings: GameSettings, num_actions: int, width: int) -> update.Mod
         ActionNetwork(q, num_actions, settings.hidden, settings.dueling),
         ActionNetwork(aen, num_actions),
         settings.optimizer,
+        settings.optimizer_epsilon,
         settings.learning_rate,
+        settings.slowdown * settings.update_every,
         settings.aen_learning_rate,
     )
 
@@ -38,7 +40,7 @@ class Agent:
         self._settings = settings
         self.num_actions = len(task.commands)
         self.states = TextStates(settings)
-        self.replay = Replay(settings.replay, settings.games)
+        self.replay = Replay(settings.replay, settings.priority, networks=1 + (name == "ae"))
         self._model = model_of(settings, self.num_actions, self.states.width)
         self._weights = update.init(self._model, seed, self.states.batch(np.array([BLANK])))
         self._everything = FixedMask(np.ones(self.num_actions, bool))
@@ -52,6 +54,7 @@ class Agent:
         self._target = update.copy(self._weights.q.params)
         self._target_values = Memo(self._compute_target_values, (), np.float32)
         self._next_refit = settings.refit_every
+        self._visits = np.zeros(0, np.int32)
 
     def masks(self, ids: np.ndarray, use: str = "acting") -> np.ndarray:
         applies = not self.mask.learns or self._settings.mask_in in ("both", use)
@@ -110,25 +113,42 @@ class Agent:
             return
         settings, size = self._settings, self._settings.batch
         # The targets of all these updates come from frozen networks, so they are found at once.
-        s_tm1, a_tm1, r_t, discount_t, s_t = self.replay.sample_returns(
-            rng, count * size, settings.n_step, settings.discount
-        )
-        targets = r_t + discount_t * self._target_values(s_t)
+        steps, samplers = self.replay.steps, self.replay.samplers
+        places = samplers[0].sample(rng, count * size)
+        targets = self.targets(places)
+
+        def examples(places: np.ndarray, targets: np.ndarray) -> update.Examples:
+            states = self.states.batch(steps.s_tm1[places])
+            return update.Examples(states, steps.a_tm1[places], targets.astype(np.float32))
+
         for start in range(0, count * size, size):
-            returns = self._examples(*(x[start : start + size] for x in (s_tm1, a_tm1, targets)))
-            signals = None
+            drawn, signals = [places[start : start + size]], None
             if self.mask.learns:
-                signals = self._examples(*self.replay.sample_signals(rng, size))
-            self._weights = update.update(self._model, self._weights, returns, signals)
+                drawn.append(samplers[1].sample(rng, size))
+                signals = examples(drawn[1], steps.refused[drawn[1]])
+            returns = examples(drawn[0], targets[start : start + size])
+            self._weights, errors = update.update(self._model, self._weights, returns, signals)
+            errors = np.asarray(errors)
+            if not np.isfinite(errors).all():
+                raise TrainingError(
+                    f"The loss turned NaN or infinite at step {self.replay.added:,}. "
+                    "Lower the learning rates."
+                )
+            for sampler, chosen, error in zip(samplers, drawn, errors, strict=True):
+                sampler.note_errors(chosen, error)
 
-    def _examples(self, ids: np.ndarray, actions: np.ndarray, targets: np.ndarray) -> Any:
-        return update.Examples(self.states.batch(ids), actions, targets.astype(np.float32))
+    def targets(self, places: np.ndarray) -> np.ndarray:
+        """Returns Q's targets for steps in the replay. A time limit does not end the future."""
+        settings, steps = self._settings, self.replay.steps
+        s_t = steps.s_t[places]
+        future = settings.discount * self._target_values(s_t)
+        future += settings.novelty / np.sqrt(self._visits[s_t] + 1)
+        return steps.r_t[places] + np.where(steps.terminal[places], 0, future)
 
-    def check_loss(self, step: int) -> None:
-        if not np.isfinite(self._weights.loss_sum):
-            raise TrainingError(
-                f"The loss turned NaN or infinite by step {step:,}. Lower the learning rates."
-            )
+    def observe(self, steps: Steps) -> None:
+        self.replay.add(steps)
+        self._visits = with_room(self._visits, len(self.states))
+        np.add.at(self._visits, steps.s_t, np.int32(1))
 
     def forget_unused_states(self, *held: np.ndarray) -> None:
         """Drops the states that neither the replay nor `held` names, and renumbers all in place."""
@@ -137,6 +157,7 @@ class Agent:
         for ids in (BLANK, *references):
             used[ids] = True
         self.states.keep(np.flatnonzero(used))
+        self._visits = with_room(self._visits, len(used))[: len(used)][used]
         renumbered = np.cumsum(used) - 1
         for ids in references:
             ids[:] = renumbered[ids]
@@ -153,10 +174,11 @@ class Agent:
 
     def state(self) -> dict[str, Any]:
         own = {"weights": self._weights, "target": self._target, "next_refit": self._next_refit}
+        own["visits"] = self._visits
         return own | {name: part.state() for name, part in self._parts().items()}
 
     def load(self, state: dict[str, Any]) -> None:
         self._weights, self._target = jax.device_put((state["weights"], state["target"]))
-        self._next_refit = int(state["next_refit"])
+        self._next_refit, self._visits = int(state["next_refit"]), state["visits"]
         for name, part in self._parts().items():
             part.load(state[name])

@@ -77,7 +77,6 @@ class GameLearner:
         deadline = time.monotonic() + _SECONDS_PER_CALL
         while self.step < until and time.monotonic() < deadline:
             self._play_round(min(self.stride, until - self.step))
-        self.agent.check_loss(self.step)
 
     def _play_round(self, count: int) -> None:
         settings, agent, commands = self.settings, self.agent, self.task.commands
@@ -99,7 +98,7 @@ class GameLearner:
         self._rewards[:count] += r_t
         last = terminal | fault | (self._ages[:count] == settings.horizon)
         scaled = r_t.clip(settings.min_reward, settings.max_reward) / settings.max_reward
-        agent.replay.add(Steps(s_tm1, a_tm1, scaled, s_t, refused, terminal, last))
+        agent.observe(Steps(s_tm1, a_tm1, scaled, s_t, refused, terminal))
 
         self._tally["steps"] += count
         self._tally["refused"] += int(refused.sum())

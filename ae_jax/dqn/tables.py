@@ -23,7 +23,7 @@ class Interner:
         known = len(self._ids)
         number = self._ids.setdefault(row, known)
         if number == known:
-            self._rows = _with_room(self._rows, known + 1)
+            self._rows = with_room(self._rows, known + 1)
             self._rows[known] = np.frombuffer(row, self._rows.dtype)
         return number
 
@@ -43,7 +43,7 @@ class Memo:
         self.clear()
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
-        self._places = _with_room(self._places, int(ids.max()) + 1)
+        self._places = with_room(self._places, int(ids.max()) + 1)
         places = self._places[ids]
         if not places.all():
             missing = np.unique(ids[places == 0])
@@ -53,7 +53,7 @@ class Memo:
 
     def _store(self, ids: np.ndarray, values: np.ndarray) -> None:
         start, self._count = self._count, self._count + len(ids)
-        self._values = _with_room(self._values, self._count)
+        self._values = with_room(self._values, self._count)
         self._values[start : self._count] = values
         self._places[ids] = np.arange(start, self._count) + 1
 
@@ -70,7 +70,7 @@ class Memo:
         self._count = len(self._values)
 
 
-def _with_room(array: np.ndarray, length: int) -> np.ndarray:
+def with_room(array: np.ndarray, length: int) -> np.ndarray:
     if length <= len(array):
         return array
     grown = np.zeros((length + length // 2, *array.shape[1:]), array.dtype)

@@ -53,6 +53,11 @@ class TextStates:
         ids = [self._word_id(word) for word in WORD.findall(text.lower())[:length]]
         return np.array(ids + [PAD] * (length - len(ids)), np.uint16).tobytes()
 
+    def _belongings(self, outcome: Outcome) -> str:
+        # Points are paid once. Without the score, a second visit looks as rewarding as the first.
+        score = f"{outcome.score} " if self._settings.shows_score else ""
+        return score + outcome.inventory
+
     def after(self, previous: np.ndarray, outcomes: Sequence[Outcome]) -> np.ndarray:
         """Returns the states that follow the `previous` ones."""
         settings, tokens = self._settings, self._tokens
@@ -60,7 +65,7 @@ class TextStates:
         stacks[:, -1] = [
             self._frames.add(
                 tokens(getattr(outcome, settings.description), settings.description_words)
-                + tokens(outcome.inventory, settings.inventory_words)
+                + tokens(self._belongings(outcome), settings.inventory_words)
             )
             for outcome in outcomes
         ]

@@ -17,7 +17,9 @@ class Model(NamedTuple):
     q: ActionNetwork
     aen: ActionNetwork
     optimizer: str
+    optimizer_epsilon: float
     learning_rate: float
+    slowdown_per_update: float
     aen_learning_rate: float
 
 
@@ -35,14 +37,16 @@ class Examples(NamedTuple):
 class Weights(NamedTuple):
     q: Trained
     aen: Trained | None  # agents that learn no mask have no AEN
-    loss_sum: jax.Array  # turns NaN for good when any loss does
 
 
 def _optimizers(model: Model) -> tuple[optax.GradientTransformation, ...]:
+    def step_size(updates: Any) -> Any:
+        return model.learning_rate / (1 + updates * model.slowdown_per_update)
+
     if model.optimizer == "rmsprop":
-        q = optax.rmsprop(model.learning_rate, decay=0.95, eps=0.01, centered=True)
+        q = optax.rmsprop(step_size, decay=0.95, eps=model.optimizer_epsilon, centered=True)
     else:
-        q = optax.adam(model.learning_rate)
+        q = optax.adam(step_size, eps=model.optimizer_epsilon)
     return q, optax.adam(model.aen_learning_rate)
 
 
@@ -53,31 +57,32 @@ def init(model: Model, seed: int, states: Any) -> Weights:
     for network, optimizer, key in zip((model.q, model.aen), _optimizers(model), keys, strict=True):
         params = network.init(key, states)
         trained.append(Trained(params, optimizer.init(params)))
-    return Weights(trained[0], trained[1], jnp.float32(0))
+    return Weights(trained[0], trained[1])
 
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def update(model: Model, weights: Weights, returns: Examples, signals: Examples | None) -> Weights:
+def update(model: Model, weights: Weights, returns: Examples, signals: Examples | None) -> tuple[Weights, jax.Array]:
+    """Takes one step with each network. Also returns their errors [networks, batch]."""
     q_optimizer, aen_optimizer = _optimizers(model)
     # Huber's loss clips the TD error at 1. It is summed over the batch, as in DQN: RMSprop's
     # epsilon of 0.01 is set for that scale.
-    q, loss = _descend(model.q, q_optimizer, optax.huber_loss, weights.q, returns)
+    q, td_errors = _descend(model.q, q_optimizer, optax.huber_loss, weights.q, returns)
     if weights.aen is None or signals is None:
-        return Weights(q, None, weights.loss_sum + loss)
-    aen, aen_loss = _descend(model.aen, aen_optimizer, optax.l2_loss, weights.aen, signals)
-    return Weights(q, aen, weights.loss_sum + loss + aen_loss)
+        return Weights(q, None), td_errors[None]
+    aen, errors = _descend(model.aen, aen_optimizer, optax.l2_loss, weights.aen, signals)
+    return Weights(q, aen), jnp.stack([td_errors, errors])
 
 
 def _descend(
     network: ActionNetwork, optimizer: Any, loss_of: Any, trained: Trained, examples: Examples
 ) -> tuple[Trained, jax.Array]:
-    def loss(params: Any) -> jax.Array:
+    def loss(params: Any) -> tuple[jax.Array, jax.Array]:
         outputs = network.apply(params, examples.states, examples.actions)[1]
-        return loss_of(outputs, examples.targets).sum()
+        return loss_of(outputs, examples.targets).sum(), outputs - examples.targets
 
-    value, gradients = jax.value_and_grad(loss)(trained.params)
+    gradients, errors = jax.grad(loss, has_aux=True)(trained.params)
     changes, state = optimizer.update(gradients, trained.optimizer_state)
-    return Trained(optax.apply_updates(trained.params, changes), state), value
+    return Trained(optax.apply_updates(trained.params, changes), state), errors
 
 
 @functools.partial(jax.jit, static_argnums=0)

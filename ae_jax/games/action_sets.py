@@ -61,10 +61,14 @@ DEMO_COMMANDS = DEMO_FIXED + _pairs(
 )
 
 
+# They stand for whatever the last command named, so they are no actions of their own.
+_PRONOUNS = ("it", "him", "her", "them")
+
+
 def takes(count: int, dictionary: Dictionary, guard: Guard) -> list[str]:
     """The twenty real take commands, padded to `count` with distinct nouns."""
     real = {dictionary.stem(noun) for noun in _REAL_OBJECTS}
-    own = _shuffled(noun for noun in _nouns(dictionary, guard) if noun not in real)
+    own = _shuffled(noun for noun in _nouns(dictionary, guard) if noun not in {*real, *_PRONOUNS})
     spare = [noun for noun in _SPARE_NOUNS if dictionary.stem(noun) not in dictionary.words]
     return [*REAL_TAKES, *_pairs(["take"], own + spare)][:count]
 
