@@ -67,31 +67,42 @@ _PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
+_GAME = {"discount": 0.8, "eval_episodes": 10, "noise_bound": 0.1, "weight_bound": 1.0}
 _QUEST = {"min_reward": -1.0, "max_reward": 99.0}
 _OPEN = {"min_reward": 0.0, "max_reward": 20.0}
-_GAME = {"discount": 0.8, "eval_episodes": 10, "noise_bound": 0.1, "weight_bound": 1.0}
+
+# At γ = 0.8 a step spent on the lamp costs more than the points that it leads to, and with rewards
+# clipped at 0 dying is free. These long runs also take fewer, larger updates.
+_FAST_OPEN = {
+    "discount": 0.95,
+    "min_reward": -10.0,
+    "novelty": 0.02,
+    "slowdown": 2e-5,
+    "games": 50,
+    "update_every": 50,
+    "batch": 128,
+    "target_every": 500,
+    "eval_every": 5000,
+}
 
 # For each task and preset: steps, and the steps over which ε falls.
 _SCHEDULES = {
-    "demo": {"fast": (60_000, 20_000), "paper": (500_000, 200_000)},
-    "egg": {"fast": (100_000, 20_000), "paper": (500_000, 200_000)},
-    "troll": {"fast": (300_000, 100_000), "paper": (1_000_000, 500_000)},
-    "zork": {"fast": (1_000_000, 300_000), "paper": (1_000_000, 1_000_000)},
-    "game": {"fast": (300_000, 100_000), "paper": (1_000_000, 1_000_000)},
+    "demo": {"fast": (80_000, 100_000), "paper": (500_000, 200_000)},
+    "egg": {"fast": (100_000, 100_000), "paper": (500_000, 200_000)},
+    "troll": {"fast": (200_000, 100_000), "paper": (1_000_000, 500_000)},
+    "zork": {"fast": (1_000_000, 200_000), "paper": (1_000_000, 1_000_000)},
+    "game": {"fast": (300_000, 200_000), "paper": (1_000_000, 1_000_000)},
 }
 
 
 def game_defaults(task: str, preset: str, actions: str | None) -> dict[str, Any]:
     steps, epsilon_steps = _SCHEDULES[task][preset]
     short = task == "demo" or (task == "egg" and actions != "a2")
-    return {
-        **_GAME,
-        **_PRESETS[preset],
-        **(_OPEN if task in ("zork", "game") else _QUEST),
-        "steps": steps,
-        "epsilon_steps": epsilon_steps,
-        "horizon": 100 if short else 200,
-    }
+    defaults = _GAME | _PRESETS[preset] | _QUEST
+    if task in ("zork", "game"):
+        defaults |= _OPEN | (_FAST_OPEN if preset == "fast" else {})
+    horizon = 100 if short else 200
+    return defaults | {"steps": steps, "epsilon_steps": epsilon_steps, "horizon": horizon}
 
 
 def grid_defaults(grid_size: int, signal_noise: float) -> dict[str, Any]:

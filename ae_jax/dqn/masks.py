@@ -17,7 +17,7 @@ from ae_jax.settings import GameSettings
 
 _ROWS_PER_UPDATE = 8192
 _FEATURE_BATCH = (32,)
-_MASK_BATCHES = (2, 8, 32)
+_MASK_BATCHES = (2, 8, 20, 32)
 
 
 class FixedMask:

@@ -61,7 +61,9 @@ def init(model: Model, seed: int, states: Any) -> Weights:
 
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def update(model: Model, weights: Weights, returns: Examples, signals: Examples | None) -> tuple[Weights, jax.Array]:
+def update(
+    model: Model, weights: Weights, returns: Examples, signals: Examples | None
+) -> tuple[Weights, jax.Array]:
     """Takes one step with each network. Also returns their errors [networks, batch]."""
     q_optimizer, aen_optimizer = _optimizers(model)
     # Huber's loss clips the TD error at 1. It is summed over the batch, as in DQN: RMSprop's
