@@ -29,7 +29,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "target_every": 200,
         "refit_every": 500,
         "refit_growth": 0.05,
-        "eval_every": 500,
+        "eval_every": 1000,
         "epsilon": 0.2,
         "unmasked_exploration": 0.1,
         "valid_weight": 5.0,
@@ -88,7 +88,7 @@ _FAST_OPEN = {
 # For each task and preset: steps, and the steps over which ε falls.
 _SCHEDULES = {
     "demo": {"fast": (80_000, 100_000), "paper": (500_000, 200_000)},
-    "egg": {"fast": (100_000, 100_000), "paper": (500_000, 200_000)},
+    "egg": {"fast": (60_000, 20_000), "paper": (500_000, 200_000)},
     "troll": {"fast": (200_000, 100_000), "paper": (1_000_000, 500_000)},
     "zork": {"fast": (1_000_000, 200_000), "paper": (1_000_000, 1_000_000)},
     "game": {"fast": (300_000, 200_000), "paper": (1_000_000, 1_000_000)},
@@ -101,6 +101,8 @@ def game_defaults(task: str, preset: str, actions: str | None) -> dict[str, Any]
     defaults = _GAME | _PRESETS[preset] | _QUEST
     if task in ("zork", "game"):
         defaults |= _OPEN | (_FAST_OPEN if preset == "fast" else {})
+    if task == "egg":
+        defaults["novelty"] = 0.0  # four steps deep: random steps find the goal, as in the paper
     horizon = 100 if short else 200
     return defaults | {"steps": steps, "epsilon_steps": epsilon_steps, "horizon": horizon}
 

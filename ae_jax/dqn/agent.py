@@ -16,7 +16,7 @@ from ae_jax.errors import TrainingError
 from ae_jax.games.tasks import Task
 from ae_jax.settings import GameSettings, next_due
 
-_INFERENCE_BATCH = (32,)
+_INFERENCE_BATCH = (32, 128)
 
 
 def model_of(settings: GameSettings, num_actions: int, width: int) -> update.Model:
@@ -85,7 +85,9 @@ class Agent:
         actions = np.zeros(len(ids), np.int32)
         masks = self.masks(ids)
         if not explores.all():
-            actions[~explores] = self.greedy(ids[~explores])
+            actions[~explores] = self._best(
+                self._weights.q.params, ids[~explores], masks[~explores], 0
+            )
         if self.mask.learns:
             masks = masks | (unmasked < settings.unmasked_exploration)[:, None]
         for game in np.flatnonzero(explores):
@@ -111,7 +113,7 @@ class Agent:
     def _update(self, count: int, rng: np.random.Generator) -> None:
         if not count:
             return
-        settings, size = self._settings, self._settings.batch
+        size = self._settings.batch
         # The targets of all these updates come from frozen networks, so they are found at once.
         steps, samplers = self.replay.steps, self.replay.samplers
         places = samplers[0].sample(rng, count * size)
@@ -154,7 +156,8 @@ class Agent:
         """Drops the states that neither the replay nor `held` names, and renumbers all in place."""
         references = [self.replay.steps.s_tm1, self.replay.steps.s_t, *held]
         used = np.zeros(len(self.states), bool)
-        for ids in (BLANK, *references):
+        used[BLANK] = True
+        for ids in references:
             used[ids] = True
         self.states.keep(np.flatnonzero(used))
         self._visits = with_room(self._visits, len(used))[: len(used)][used]

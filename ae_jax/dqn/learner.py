@@ -122,14 +122,16 @@ class GameLearner:
                 episode.opening = outcome.look
             for _ in range(self.settings.horizon):
                 actions = greedy(ids).tolist()
-                outcomes = self.actors.step(slots, [self.task.commands[a] for a in actions])
-                for slot, *turn in zip(
+                outcomes = self.actors.step(
+                    slots.tolist(), [self.task.commands[a] for a in actions]
+                )
+                for slot, state, action, outcome in zip(
                     slots.tolist(), ids.tolist(), actions, outcomes, strict=True
                 ):
                     episode = batch[slot - self.stride]
-                    episode.turns.append(tuple(turn))
-                    episode.reward += turn[2].reward
-                    episode.success = turn[2].success
+                    episode.turns.append((state, action, outcome))
+                    episode.reward += outcome.reward
+                    episode.success = outcome.success
                 going = [not (outcome.terminal or outcome.fault) for outcome in outcomes]
                 ids, slots = self.agent.states.after(ids, outcomes)[going], slots[going]
                 if not len(slots):

@@ -16,7 +16,7 @@ from ae_jax.dqn.tables import Memo
 from ae_jax.settings import GameSettings
 
 _ROWS_PER_UPDATE = 8192
-_FEATURE_BATCH = (32,)
+_FEATURE_BATCH = (32, 128)
 _MASK_BATCHES = (2, 8, 20, 32)
 
 

@@ -27,7 +27,7 @@ class TextCnn(nn.Module):
         table = table.reshape(len(vectors), pooling.NUM_TAPS, self.filters)
         # The sparse form is a scalar loop, which only a CPU runs well.
         if jax.default_backend() == "cpu":
-            pooled = pooling.sparse(table, batch.tokens, batch.following)
+            pooled = pooling.sparse(table, batch.tokens, batch.windows)
         else:
             pooled = pooling.dense(table, batch.tokens)
         bias = self.param("bias", nn.initializers.zeros, pooled.shape[1:])

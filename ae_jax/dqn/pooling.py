@@ -21,42 +21,45 @@ def dense(table: jax.Array, tokens: jax.Array) -> jax.Array:
     """Returns the pooled features [B, 3, filters], from every window at once."""
     pooled = []
     for taps in TAPS:
-        windows = tokens.shape[1] - len(taps) + 1
-        rows = (table[tokens[:, at : at + windows], tap] for at, tap in enumerate(taps))
+        count = tokens.shape[1] - len(taps) + 1
+        rows = (table[tokens[:, at : at + count], tap] for at, tap in enumerate(taps))
         pooled.append(jnp.max(sum(rows), axis=1))
     return jnp.stack(pooled, axis=1)
 
 
 @jax.custom_vjp
-def sparse(table: jax.Array, tokens: jax.Array, following: jax.Array) -> jax.Array:
-    """Equals `dense`, but visits only the positions that `following` chains together."""
-    return _pool(table, tokens, following)[0]
+def sparse(table: jax.Array, tokens: jax.Array, windows: jax.Array) -> jax.Array:
+    """Equals `dense`, but visits only the positions listed in `windows`."""
+    return _pool(table, tokens, windows)[0]
 
 
-def _pool(table: jax.Array, tokens: jax.Array, following: jax.Array) -> tuple[jax.Array, jax.Array]:
+def _pool(table: jax.Array, tokens: jax.Array, windows: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Returns each filter's largest value, and where its window starts."""
     length, filters = tokens.shape[1], table.shape[2]
 
-    def pool_state(row: jax.Array) -> Any:
+    def pool_state(first: jax.Array, row: jax.Array) -> Any:
         def visit(carry: Any) -> Any:
-            position, bests = carry
+            index, bests = carry
+            position = read(windows, index) - row * length
             updated = []
             for taps, (best, where) in zip(TAPS, bests, strict=True):
                 start = jnp.minimum(position, length - len(taps))
                 words = (read(tokens, row, start + at) for at in range(len(taps)))
                 value = sum(read(table, word, tap) for word, tap in zip(words, taps, strict=True))
                 updated.append((jnp.maximum(value, best), jnp.where(value > best, start, where)))
-            return read(following, row, position).astype(jnp.int32), updated
+            return index + 1, updated
 
         nothing = [(jnp.full(filters, -jnp.inf), jnp.zeros(filters, jnp.int32))] * len(TAPS)
-        bests = lax.while_loop(lambda carry: carry[0] < length, visit, (jnp.int32(0), nothing))[1]
-        return tuple(jnp.stack(part) for part in zip(*bests, strict=True))
+        index, bests = lax.while_loop(
+            lambda carry: read(windows, carry[0]) < (row + 1) * length, visit, (first, nothing)
+        )
+        return index, tuple(jnp.stack(part) for part in zip(*bests, strict=True))
 
-    return lax.map(pool_state, jnp.arange(len(tokens)))
+    return lax.scan(pool_state, jnp.int32(0), jnp.arange(len(tokens)))[1]
 
 
-def _forward(table: jax.Array, tokens: jax.Array, following: jax.Array) -> Any:
-    pooled, starts = _pool(table, tokens, following)
+def _forward(table: jax.Array, tokens: jax.Array, windows: jax.Array) -> Any:
+    pooled, starts = _pool(table, tokens, windows)
     return pooled, (table, tokens, starts)
 
 

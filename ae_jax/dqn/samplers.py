@@ -9,7 +9,7 @@ _FIRST_ERROR = 1.0
 
 class Uniform:
     def __init__(self, capacity: int) -> None:
-        self.arrays = [np.zeros(1, np.int64)]
+        self.arrays: list[np.ndarray] = [np.zeros(1, np.int64)]
 
     def add(self, places: np.ndarray, refused: np.ndarray, overwritten: np.ndarray) -> None:
         """Hears of new steps, their signals, and the signals of the steps that they replace."""

@@ -10,7 +10,8 @@ class Interner:
     """Numbers distinct rows in the order in which they first appear."""
 
     def __init__(self, width: int, dtype: DTypeLike) -> None:
-        self.load(np.zeros((0, width), dtype))
+        self._rows = np.zeros((0, width), dtype)
+        self._ids: dict[bytes, int] = {}
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -40,7 +41,8 @@ class Memo:
     ) -> None:
         self._compute = compute
         self._values = np.zeros((0, *shape), dtype)
-        self.clear()
+        self._places: np.ndarray = np.zeros(0, np.int32)  # 1 + the row of a state's value, or 0
+        self._count = 0
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
         self._places = with_room(self._places, int(ids.max()) + 1)
@@ -58,8 +60,7 @@ class Memo:
         self._places[ids] = np.arange(start, self._count) + 1
 
     def clear(self) -> None:
-        self._places = np.zeros(0, np.int32)  # 1 + the row of each state's value; 0 is unknown
-        self._count = 0
+        self._places[:] = self._count = 0
 
     def state(self) -> dict[str, np.ndarray]:
         """Values are saved, not redone: their rounding depends on the batch they were in."""

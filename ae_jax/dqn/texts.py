@@ -19,7 +19,7 @@ BLANK = 0  # the state before an episode, all padding
 class TextBatch(NamedTuple):
     words: Any  # the batch's distinct words, padded: ids [U], or pretrained vectors [U, width]
     tokens: Any  # [B, P], indices into `words`
-    following: Any  # [B, P], the next position whose three words may be new to the state
+    windows: Any  # [B·P + 1], from `distinct_windows`
 
 
 class TextStates:
@@ -61,7 +61,8 @@ class TextStates:
     def after(self, previous: np.ndarray, outcomes: Sequence[Outcome]) -> np.ndarray:
         """Returns the states that follow the `previous` ones."""
         settings, tokens = self._settings, self._tokens
-        stacks = np.roll(self._stacks.rows[previous], -1, axis=1)
+        stacks = self._stacks.rows[previous]
+        stacks[:, :-1] = stacks[:, 1:]
         stacks[:, -1] = [
             self._frames.add(
                 tokens(getattr(outcome, settings.description), settings.description_words)
@@ -72,7 +73,7 @@ class TextStates:
         return np.array([self._stacks.add(stack.tobytes()) for stack in stacks], np.int32)
 
     def batch(self, ids: np.ndarray) -> TextBatch:
-        tokens = self._frames.rows[self._stacks.rows[ids]].reshape(len(ids), -1)
+        tokens = self._frames.rows.take(self._stacks.rows.take(ids, 0), 0).reshape(len(ids), -1)
         present = np.zeros(len(self._word_ids), bool)
         present[tokens] = True
         distinct = np.flatnonzero(present)
@@ -81,7 +82,7 @@ class TextStates:
         return TextBatch(
             self._table[words] if self._vectors else words,
             (np.cumsum(present, dtype=np.int32) - 1).take(tokens),
-            _following(tokens, self._frame_words),
+            distinct_windows(tokens, self._frame_words),
         )
 
     def keep(self, ids: np.ndarray) -> None:
@@ -111,15 +112,18 @@ def _bucket(count: int, least: int) -> int:
     return power * 3 // 4 if max(count, least, 128) <= power * 3 // 4 else power
 
 
-def _following(tokens: np.ndarray, frame_words: int) -> np.ndarray:
-    """Skips windows that repeat the one before (padding) or the one a frame earlier."""
-    length = tokens.shape[1]
-    places = np.empty(tokens.shape, np.int16)
-    places[:] = np.arange(1, length + 1)
+def distinct_windows(tokens: np.ndarray, frame_words: int) -> np.ndarray:
+    """Lists the windows of three words that repeat neither the one before nor a frame earlier.
+
+    That drops the padding and unchanged frames. The list holds flat positions in `tokens`, in
+    order, and is filled up with the position after the last.
+    """
+    repeated = np.zeros(tokens.shape, bool)
     for lag in (1, frame_words):
-        if lag + 2 < length:
+        if lag + 2 < tokens.shape[1]:
             same = tokens[:, lag:] == tokens[:, :-lag]
-            np.copyto(
-                places[:, lag - 1 : -3], length, where=same[:, :-2] & same[:, 1:-1] & same[:, 2:]
-            )
-    return np.minimum.accumulate(places[:, ::-1], axis=1)[:, ::-1]
+            repeated[:, lag:-2] |= same[:, :-2] & same[:, 1:-1] & same[:, 2:]
+    kept = np.flatnonzero(~repeated)
+    windows = np.full(tokens.size + 1, tokens.size, np.int32)
+    windows[: len(kept)] = kept
+    return windows

@@ -90,7 +90,7 @@ def _descend(
 @functools.partial(jax.jit, static_argnums=0)
 def best(network: ActionNetwork, params: Any, states: Any, masks: jax.Array) -> Any:
     """Returns each state's best admissible action and its value."""
-    values = network.apply(params, states)[1]
+    values = outputs(network, params, states)
     actions = jax.vmap(elimination.masked_greedy)(values, masks)
     return actions, jnp.take_along_axis(values, actions[:, None], axis=1)[:, 0]
 

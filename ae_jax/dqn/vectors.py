@@ -1,7 +1,9 @@
-"""Pretrained word vectors. gensim reads them once; runs then map a lower-cased copy in the cache."""
+"""Pretrained word vectors. gensim reads them once; runs map a lower-cased copy in the cache."""
 
+import contextlib
 import hashlib
 import re
+import sys
 import tempfile
 import zlib
 from pathlib import Path
@@ -60,7 +62,8 @@ def _download(name: str) -> Path:
     import gensim.downloader
 
     try:
-        return Path(gensim.downloader.load(name, return_path=True))
+        with contextlib.redirect_stdout(sys.stderr):  # its progress bar
+            return Path(gensim.downloader.load(name, return_path=True))
     except Exception as error:  # gensim raises a bare Exception for a bad checksum
         raise UserError(
             f"gensim could not get the vectors {name}: {str(error).splitlines()[0]}\n"

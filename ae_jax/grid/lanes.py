@@ -75,6 +75,6 @@ class Lanes:
         return jax.device_put(stacked, _sharding())
 
     def get(self, tree: Any) -> list[Any]:
-        leaves, structure = jax.tree.flatten(jax.device_get(tree))
+        whole = jax.device_get(tree)
         # Copies, since on a CPU a view would keep the buffer from being donated.
-        return [structure.unflatten([x[place].copy() for x in leaves]) for place in self._places]
+        return [jax.tree.map(lambda x, at=at: x[at].copy(), whole) for at in self._places]

@@ -76,7 +76,7 @@ def _audit(place: World, state: State) -> dict[str, jax.Array]:
     return counts
 
 
-def _policy(place: World, state: State) -> dict[str, jax.Array]:
+def _policy(place: Any, state: State) -> dict[str, jax.Array]:
     masks = _masks(state)
     return {
         "direction": jax.vmap(masked_greedy)(state.tables.q, masks) % 4,

@@ -217,7 +217,7 @@ def _key(knobs: Knobs, purpose: int) -> jax.Array:
 
 
 def _scramble(bits: jax.Array, index: jax.Array) -> jax.Array:
-    """Returns the `index`th of a stream of random bits: a Weyl sequence, mixed as in MurmurHash3."""
+    """Returns the `index`th of a random stream: a Weyl sequence, mixed as in MurmurHash3."""
     x = bits + (index.astype(jnp.uint32) + 1) * jnp.uint32(0x9E3779B9)
     x = (x ^ (x >> 16)) * jnp.uint32(0x85EBCA6B)
     x = (x ^ (x >> 13)) * jnp.uint32(0xC2B2AE35)

@@ -1,0 +1,67 @@
+import contextlib
+
+import numpy as np
+import pytest
+
+from ae_jax.dqn import learner
+from ae_jax.dqn.learner import GameLearner
+from ae_jax.dqn.texts import BLANK
+from ae_jax.learning import Job
+
+
+@contextlib.contextmanager
+def trained(settings, steps, agent="ae", seed=0):
+    with contextlib.closing(GameLearner([Job("cell", settings, agent, seed)])) as one:
+        while one.step < steps:
+            one.train(steps)
+        yield one
+
+
+def test_a_time_limit_is_not_terminal_and_no_stack_crosses_an_episode(small):
+    with trained(small(horizon=3, frames=3, learn_after=1000), 120, "oracle") as one:
+        steps, stacks = one.agent.replay.steps, one.agent.states.state()["stacks"]
+        s_tm1, s_t = steps.s_tm1.reshape(6, 20), steps.s_t.reshape(6, 20)
+        assert not steps.terminal.any()
+        np.testing.assert_array_equal(s_tm1[[1, 2, 4, 5]], s_t[[0, 1, 3, 4]])
+        assert (stacks[s_tm1[3], :2] == BLANK).all()
+        assert (stacks[s_t[2]] != BLANK).all()  # the state reached, not the next episode's first
+
+
+def test_every_episode_draws_its_own_dice_and_evaluation_uses_others(small, monkeypatch):
+    seeds, reset = [], learner.Actors.reset
+
+    def noting(actors, slots, drawn):
+        seeds.extend(drawn)
+        return reset(actors, slots, drawn)
+
+    monkeypatch.setattr(learner.Actors, "reset", noting)
+    for seed in (0, 1):
+        with trained(small(horizon=2, learn_after=1000), 40, "vanilla", seed) as one:
+            training = len(seeds)
+            one.play(10)
+            assert max(seeds[training - 40 : training]) < 2**30 <= min(seeds[training:])
+    assert len(set(seeds)) == len(seeds) == 100
+    with trained(small(horizon=2, learn_after=1000, game_seed=7), 40, "vanilla") as one:
+        one.play(10)
+    assert set(seeds[100:]) == {7}
+
+
+def test_forgetting_unused_states_changes_no_stored_step(small, monkeypatch):
+    settings, texts = small(frames=4, replay=200, learn_after=10**6, epsilon=1.0), []
+    for clean_up_at in (10**9, 50):
+        monkeypatch.setattr(learner, "_FIRST_CLEAN_UP", clean_up_at)
+        with trained(settings, 4000, "oracle") as one:
+            states, steps = one.agent.states.state(), one.agent.replay.steps
+            texts.append((states["frames"][states["stacks"][[steps.s_tm1, steps.s_t]]], states))
+    np.testing.assert_array_equal(texts[0][0], texts[1][0])
+    assert len(texts[1][1]["stacks"]) < len(texts[0][1]["stacks"]) / 2
+
+
+def test_the_audit_counts_against_the_games_own_signal(small):
+    with trained(small(learn_after=1000), 20, "oracle") as one:
+        (row,) = one.evaluate()
+        truth = np.array([one.actors.probe(slot, one.task.commands) for slot in range(20)])
+    assert row["admissible"] == len(one.task.useful)
+    eliminated = ~np.isin(range(truth.shape[1]), one.task.useful)
+    expected = (truth & eliminated).sum() / truth.sum()
+    assert row["invalid_eliminated"] == pytest.approx(expected, abs=0.005)
