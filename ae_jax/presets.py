@@ -1,5 +1,6 @@
 """The defaults that depend on the task and the preset."""
 
+import math
 from typing import Any
 
 _PRESETS: dict[str, dict[str, Any]] = {
@@ -116,7 +117,14 @@ def grid_defaults(grid_size: int, signal_noise: float) -> dict[str, Any]:
         "epsilon": 0.1,
         "eval_every": 50_000,
         "eval_episodes": 50,
-        # The true bounds: a signal lies in [0, 1], and θ* has one such entry for each cell.
-        "noise_bound": 0.5 if signal_noise else 0.0,
-        "weight_bound": float(grid_size),
+        "noise_bound": _coin_noise_bound(signal_noise),
+        "weight_bound": float(grid_size),  # θ* has an entry in [0, 1] for each cell
     }
+
+
+def _coin_noise_bound(chance: float) -> float:
+    """Returns the least R for which a biased coin is R-sub-Gaussian (Kearns and Saul's bound)."""
+    if chance in (0, 0.5, 1):
+        return 0.5 if chance == 0.5 else 0.0
+    # Rounded up, so that the last digit of a logarithm can't make two machines' cells differ.
+    return math.ceil(1e4 * math.sqrt((0.5 - chance) / math.log(1 / chance - 1))) / 1e4

@@ -77,6 +77,7 @@ class Tally(NamedTuple):
     """Sums since the last evaluation."""
 
     episodes: jax.Array
+    goals: jax.Array
     returns: jax.Array
     returns_lost: jax.Array
     refusals: jax.Array
@@ -98,7 +99,7 @@ def init(world: World, knobs: Knobs) -> State:
     never = zeros.astype(jnp.int32)
     tables = Tables(zeros, evidence, never, never, radius, zeros[0], zeros[0])
     episode = _begin(world, layout, jax.random.bits(_key(knobs, _FIRST_EPISODE), (2,)))
-    tally = Tally(jnp.int32(0), jnp.float32(0), jnp.float32(0), jnp.int32(0))
+    tally = Tally(jnp.int32(0), jnp.int32(0), jnp.float32(0), jnp.float32(0), jnp.int32(0))
     return State(tables, layout, episode, tally)
 
 
@@ -162,7 +163,7 @@ def _step(world: World, knobs: Knobs, state: State, bits: jax.Array) -> tuple[An
     noise = uniform(_scramble(bits[0], jnp.arange(world.num_actions)))
     values = jnp.where(uniform(bits[0]) < knobs.epsilon, noise, read(tables.q, s_t))
     a_t = masked_greedy(values, admissible(tables, s_t))
-    env, s_tp1, r_t, e_t, terminal, over, _ = world.step(layout, episode.env, a_t, bits[1:])
+    env, s_tp1, r_t, e_t, terminal, over, won = world.step(layout, episode.env, a_t, bits[1:])
 
     v_tp1 = masked_max(read(tables.q, s_tp1), admissible(tables, s_tp1))
     target = r_t + jnp.where(terminal, 0, knobs.discount * v_tp1)
@@ -171,7 +172,7 @@ def _step(world: World, knobs: Knobs, state: State, bits: jax.Array) -> tuple[An
     episode = Episode(env, s_tp1, episode.age + 1, episode.reward_sum + r_t)
     over |= episode.age == knobs.horizon
     returns = _add_exactly(tally.returns, tally.returns_lost, over * episode.reward_sum)
-    tally = Tally(tally.episodes + over, *returns, tally.refusals + e_t)
+    tally = Tally(tally.episodes + over, tally.goals + won, *returns, tally.refusals + e_t)
     fresh = _begin(world, layout, _scramble(bits[1:], jnp.int32(0)))
     episode = jax.tree.map(lambda new, old: jnp.where(over, new, old), fresh, episode)
     return (s_t, a_t, entry), episode, tally
