@@ -28,9 +28,13 @@ _PRESETS: dict[str, dict[str, Any]] = {
         "learn_after": 500,
         "update_every": 20,
         "target_every": 200,
-        "refit_every": 500,
+        # At l = 0.6 it takes four refusals to drop an action, when one try would have found a
+        # useful one. The signal has no noise, so one is enough; the small λ keeps new states open.
+        "threshold": 0.25,
+        "ridge": 0.03,
+        "refit_every": 200,
         "refit_growth": 0.05,
-        "eval_every": 1000,
+        "eval_every": 2000,
         "epsilon": 0.2,
         "unmasked_exploration": 0.1,
         "valid_weight": 5.0,
@@ -83,14 +87,15 @@ _FAST_OPEN = {
     "update_every": 50,
     "batch": 128,
     "target_every": 500,
+    "refit_every": 1000,
     "eval_every": 5000,
 }
 
 # For each task and preset: steps, and the steps over which ε falls.
 _SCHEDULES = {
     "demo": {"fast": (80_000, 100_000), "paper": (500_000, 200_000)},
-    "egg": {"fast": (60_000, 20_000), "paper": (500_000, 200_000)},
-    "troll": {"fast": (200_000, 100_000), "paper": (1_000_000, 500_000)},
+    "egg": {"fast": (50_000, 20_000), "paper": (500_000, 200_000)},
+    "troll": {"fast": (120_000, 100_000), "paper": (1_000_000, 500_000)},
     "zork": {"fast": (1_000_000, 200_000), "paper": (1_000_000, 1_000_000)},
     "game": {"fast": (300_000, 200_000), "paper": (1_000_000, 1_000_000)},
 }
@@ -104,6 +109,8 @@ def game_defaults(task: str, preset: str, actions: str | None) -> dict[str, Any]
         defaults |= _OPEN | (_FAST_OPEN if preset == "fast" else {})
     if task == "egg":
         defaults["novelty"] = 0.0  # four steps deep: random steps find the goal, as in the paper
+        if preset == "fast":
+            defaults["eval_every"] = 500
     horizon = 100 if short else 200
     return defaults | {"steps": steps, "epsilon_steps": epsilon_steps, "horizon": horizon}
 

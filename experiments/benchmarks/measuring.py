@@ -1,0 +1,83 @@
+"""Runs commands and measures them from outside."""
+
+import contextlib
+import csv
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+BASELINES = Path(__file__).with_name("baselines")
+
+
+class Measured(NamedTuple):
+    seconds: float
+    peak_bytes: int  # of all its processes together
+    output: str
+    rows: list  # of metrics.csv
+
+
+def python(*arguments, env=None):
+    with tempfile.TemporaryFile("w+") as output:
+        began, peak = time.perf_counter(), 0
+        command = [sys.executable, *map(str, arguments)]
+        process = subprocess.Popen(
+            command, stdout=output, stderr=output, env=os.environ | (env or {})
+        )
+        root = psutil.Process(process.pid)
+        while True:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(0.2)
+                break
+            with contextlib.suppress(psutil.Error):
+                family = [root, *root.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+        seconds = time.perf_counter() - began
+        output.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{output.read()}")
+        return Measured(seconds, peak, output.read(), [])
+
+
+def baseline(name, *arguments, env=None):
+    """Returns the rate that a baseline prints last."""
+    return float(python(BASELINES / f"{name}.py", *arguments, env=env).output.split()[-1])
+
+
+def train(cold=False, **settings):
+    """Runs `ae-jax train` in a new folder; `cold` hides the compilation cache from it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        env = {"JAX_COMPILATION_CACHE_DIR": f"{scratch}/cache"} if cold else None
+        flags = [f"--{name}={value}" for name, value in {"agents": "ae", **settings}.items()]
+        measured = python("-m", "ae_jax", "train", f"--out={scratch}/run", *flags, env=env)
+        with open(f"{scratch}/run/metrics.csv", newline="") as file:
+            return measured._replace(rows=list(csv.DictReader(file)))
+
+
+def spread(values, unit=""):
+    """The median, then the range."""
+    median, low, high = (number(f(values)) for f in (statistics.median, min, max))
+    return f"{median}{unit} ({low}–{high})" if len(values) > 1 else f"{median}{unit}"
+
+
+def number(value):
+    if value >= 1e5:
+        return f"{value / 1e6:.3g}M"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def row(*cells, header=False):
+    """Prints a line of a Markdown table."""
+    print("\n" * header + "| " + " | ".join(map(str, cells)) + " |", flush=True)
+    if header:
+        print("| --- " * len(cells) + "|")
+
+
+def megabytes(count):
+    return f"{count / 1e6:,.0f} MB"
