@@ -81,7 +81,9 @@ _OPEN = {"min_reward": 0.0, "max_reward": 20.0}
 _FAST_OPEN = {
     "discount": 0.95,
     "min_reward": -10.0,
-    "novelty": 0.02,
+    "novelty": 0.03,
+    "epsilon": 0.3,
+    "valid_weight": 50.0,
     "slowdown": 2e-5,
     "games": 50,
     "update_every": 50,

@@ -13,10 +13,8 @@ from ae_jax.runs import values
 
 def define_settings(registry: flags.FlagValues) -> None:
     for name, spec in values.SPECS.items():
-        choices = f" One of: {', '.join(spec.words)}." if spec.words and spec.kind is str else ""
-        choices += f" From: {', '.join(spec.words)}." if spec.kind is tuple else ""
         define: Any = flags.DEFINE_bool if spec.kind is bool else flags.DEFINE_string
-        help_text = f"{spec.help}{choices} (default: {values.default_text(name)})"
+        help_text = f"{values.meaning(name)} (default: {values.default_text(name)})"
         define(name, None, help_text, flag_values=registry)
     flags.DEFINE_string("out", None, "The run folder. (default: under runs/)", flag_values=registry)
 

@@ -73,6 +73,12 @@ def resolve(given: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def meaning(name: str) -> str:
+    spec = SPECS[name]
+    lead = {str: "One of", tuple: "From"}.get(spec.kind)
+    return f"{spec.help} {lead}: {', '.join(spec.words)}." if lead and spec.words else spec.help
+
+
 def default_text(name: str) -> str:
     """Says what a setting is when it is not given, by task and preset where they differ."""
     if name in specs(Launch):
