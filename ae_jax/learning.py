@@ -6,6 +6,8 @@ import numpy as np
 
 from ae_jax.settings import Settings
 
+TRAINING_SEEDS, EVALUATION_SEEDS = (1, 2**30), (2**30, 2**31)  # of an episode's dice
+
 Arrays = dict[str, np.ndarray]
 Row = dict[str, Any]
 
@@ -17,6 +19,16 @@ class Job(NamedTuple):
     settings: Settings
     agent: str
     seed: int
+    env: bytes = b""  # a user's environment, pickled: it goes to a trainer, never to the folder
+
+
+class OwnEnv(NamedTuple):
+    """A user's environment that was found to keep the contract."""
+
+    facts: dict[str, Any]  # the task, and the fields of `OwnSettings`
+    time_limit: int | None
+    checksum: str
+    pickled: bytes
 
 
 class Learner(Protocol):

@@ -137,3 +137,37 @@ def _coin_noise_bound(chance: float) -> float:
         return 0.5 if chance == 0.5 else 0.0
     # Rounded up, so that the last digit of a logarithm can't make two machines' cells differ.
     return math.ceil(1e4 * math.sqrt((0.5 - chance) / math.log(1 / chance - 1))) / 1e4
+
+
+_OWN = {"discount": 0.99, "epsilon": 0.1, "eval_episodes": 20, "noise_bound": 0.5}
+_OWN_TABLE = {"steps": 1_000_000, "learning_rate": 0.1, "eval_every": 10_000}
+_OWN_NETWORKS = {
+    "steps": 100_000,
+    "learning_rate": 1e-3,
+    "aen_learning_rate": 2e-3,
+    "optimizer": "adam",
+    "optimizer_epsilon": 1e-4,
+    "slowdown": 0.0,
+    "hidden": 64,
+    "dueling": True,
+    "games": 16,
+    "replay": 100_000,
+    "batch": 64,
+    "learn_after": 500,
+    "update_every": 16,
+    "target_every": 400,
+    "refit_every": 1000,
+    "refit_growth": 0.1,
+    "epsilon_steps": 20_000,
+    "eval_every": 2000,
+    "unmasked_exploration": 0.1,
+    "valid_weight": 1.0,
+}
+
+
+def own_defaults(task: str, num_states: int, time_limit: int | None) -> dict[str, Any]:
+    defaults = _OWN | (_OWN_TABLE if task == "jax_table" else _OWN_NETWORKS)
+    if task == "gymnasium":
+        defaults |= {"priority": 0.7, "novelty": 0.0}
+    weight_bound = num_states**0.5 if task == "jax_table" else 1.0
+    return defaults | {"horizon": time_limit or 500, "weight_bound": weight_bound}

@@ -80,62 +80,41 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class GridSettings(Settings):
-    grid_size: int = setting(30, int, "Cells along a side of the grid.", 3, 300)
-    categories: int = setting(10, int, "K: the grid has 4K actions.", 1, 1000)
-    signal_noise: float = setting(0.0, float, "Chance that the signal flips.", 0, 1, numeric=True)
+class TabularSettings(Settings):
     step_decay: float = setting(
         0.0, float, "A pair's nth update has step size α/n^step_decay.", 0, 1, numeric=True
     )
+
+    def check(self) -> None:
+        if self.learning_rate > 1:
+            raise UserError("With a table, as on the grid, learning_rate must be at most 1.")
+
+
+@dataclass(frozen=True)
+class GridSettings(TabularSettings):
+    grid_size: int = setting(30, int, "Cells along a side of the grid.", 3, 300)
+    categories: int = setting(10, int, "K: the grid has 4K actions.", 1, 1000)
+    signal_noise: float = setting(0.0, float, "Chance that the signal flips.", 0, 1, numeric=True)
 
     @property
     def run_bytes(self) -> int:
         """The size of one run's four tables."""
         return 4 * 4 * self.grid_size**2 * 4 * self.categories
 
-    def check(self) -> None:
-        if self.learning_rate > 1:
-            raise UserError("On the grid, learning_rate must be at most 1.")
-
 
 @dataclass(frozen=True)
-class GameSettings(Settings):
-    story: str | None = setting(None, str, "Story file; else AE_JAX_STORY; else Zork's download.")
-    actions: str | None = setting(
-        None, str, "a1 to a4, dictionary, dictionary:N, or a file of commands; else the task's own."
-    )
-    refusals: str | None = setting(None, str, "A file of further refusal phrases, one a line.")
-    game_seed: int | None = setting(
-        None, int, "Fixes the game's dice; else each episode draws its own.", 1, 2**31 - 1
-    )
-    hang_seconds: float = setting(5.0, float, "A command that runs this long has hung.", 0.05, 3600)
+class DqnSettings(Settings):
+    """What every agent with networks has."""
+
     games: int = setting(None, int, "Games that one run plays side by side.", 1, 1000)
-    description: str = setting(
-        None, str, "The text that describes a state.", words=("look", "reply")
-    )
-    description_words: int = setting(None, int, "Words of description in a frame.", 2, 500)
-    inventory_words: int = setting(None, int, "Words of inventory in a frame.", 1, 500)
-    shows_score: bool = setting(None, bool, "The inventory starts with the score, as a word.")
-    frames: int = setting(None, int, "Frames in a state.", 1, 16)
-    embeddings: str = setting(
-        None, str, "`learned`, a gensim model's name, or a word2vec or GloVe file."
-    )
-    embedding_size: int = setting(16, int, "Width of learned embeddings.", 1, 1024)
-    vocabulary: int = setting(None, int, "Most words told apart; later ones share one.", 16, 65_535)
-    q_filters: int = setting(None, int, "Q's filters per kernel length.", 1, 4096)
-    aen_filters: int = setting(None, int, "The AEN's filters per kernel length.", 1, 1024)
     hidden: int = setting(None, int, "Units in a hidden layer of Q; 0 is none.", 0, 4096)
     dueling: bool = setting(None, bool, "Q is a state value plus an advantage.")
     optimizer: str = setting(None, str, "Q's optimiser.", words=("adam", "rmsprop"))
     optimizer_epsilon: float = setting(None, float, "Damps Q's optimiser.", 1e-12, 1e3)
     slowdown: float = setting(None, float, "At step t, Q's step size is divided by 1 + t × this.")
     aen_learning_rate: float = setting(None, float, "Step size of the AEN.", 1e-12, 1e9)
-    min_reward: float = setting(None, float, "Training clips rewards below this.", -1e9)
-    max_reward: float = setting(None, float, "Training clips to, and divides by, this.", 1e-9)
     replay: int = setting(1_000_000, int, "Steps that the replay holds.", 1, 50_000_000)
     batch: int = setting(None, int, "Steps in an update.", 2, 4096)
-    priority: float = setting(None, float, "Exponent of prioritised replay; 0 is uniform.", 0, 1)
-    novelty: float = setting(None, float, "Q's bonus for a new state; falls as 1/√visits.", 0, 10)
     learn_after: int = setting(None, int, "Steps before the first update.")
     update_every: int = setting(None, int, "Steps between updates.", 1)
     target_every: int = setting(None, int, "Steps between copies to the target Q.", 1)
@@ -157,8 +136,121 @@ class GameSettings(Settings):
     def check(self) -> None:
         if self.replay < self.games:
             raise UserError(f"replay must be at least games = {self.games}.")
+
+    def scaled(self, rewards: Any) -> Any:
+        """Returns rewards as training sees them."""
+        return rewards
+
+
+@dataclass(frozen=True)
+class ActorSettings(DqnSettings):
+    """What the actor loop adds, whose replay and states are on the host."""
+
+    priority: float = setting(None, float, "Exponent of prioritised replay; 0 is uniform.", 0, 1)
+    novelty: float = setting(None, float, "Q's bonus for a new state; falls as 1/√visits.", 0, 10)
+
+
+@dataclass(frozen=True)
+class GameSettings(ActorSettings):
+    story: str | None = setting(None, str, "Story file; else AE_JAX_STORY; else Zork's download.")
+    actions: str | None = setting(
+        None, str, "a1 to a4, dictionary, dictionary:N, or a file of commands; else the task's own."
+    )
+    refusals: str | None = setting(None, str, "A file of further refusal phrases, one a line.")
+    game_seed: int | None = setting(
+        None, int, "Fixes the game's dice; else each episode draws its own.", 1, 2**31 - 1
+    )
+    hang_seconds: float = setting(5.0, float, "A command that runs this long has hung.", 0.05, 3600)
+    description: str = setting(
+        None, str, "The text that describes a state.", words=("look", "reply")
+    )
+    description_words: int = setting(None, int, "Words of description in a frame.", 2, 500)
+    inventory_words: int = setting(None, int, "Words of inventory in a frame.", 1, 500)
+    shows_score: bool = setting(None, bool, "The inventory starts with the score, as a word.")
+    frames: int = setting(None, int, "Frames in a state.", 1, 16)
+    embeddings: str = setting(
+        None, str, "`learned`, a gensim model's name, or a word2vec or GloVe file."
+    )
+    embedding_size: int = setting(16, int, "Width of learned embeddings.", 1, 1024)
+    vocabulary: int = setting(None, int, "Most words told apart; later ones share one.", 16, 65_535)
+    q_filters: int = setting(None, int, "Q's filters per kernel length.", 1, 4096)
+    aen_filters: int = setting(None, int, "The AEN's filters per kernel length.", 1, 1024)
+    min_reward: float = setting(None, float, "Training clips rewards below this.", -1e9)
+    max_reward: float = setting(None, float, "Training clips to, and divides by, this.", 1e-9)
+
+    def check(self) -> None:
+        super().check()
         if self.min_reward >= self.max_reward:
             raise UserError("min_reward must be below max_reward.")
+
+    def scaled(self, rewards: Any) -> Any:
+        return rewards.clip(self.min_reward, self.max_reward) / self.max_reward
+
+
+@dataclass(frozen=True)
+class OwnSettings(Settings):
+    """What is read off a user's environment. The user sets none of these."""
+
+    env: str = setting(None, str, "The environment's name.")
+    num_actions: int = setting(None, int, "Its number of actions.")
+    num_states: int = setting(None, int, "Its number of states; 0 if it shows vectors.")
+    observation_size: int = setting(None, int, "Numbers in one of its observations.")
+
+
+@dataclass(frozen=True)
+class TableSettings(TabularSettings, OwnSettings):
+    """A JAX environment with numbered states."""
+
+    @property
+    def run_bytes(self) -> int:
+        return 4 * 4 * self.num_states * self.num_actions
+
+
+@dataclass(frozen=True)
+class PerceptronSettings(DqnSettings, OwnSettings):
+    """A user's environment that is learned by MLPs."""
+
+    q_units: int = setting(64, int, "Units in Q's first layer.", 1, 4096)
+    aen_units: int = setting(32, int, "Units in each of the AEN's two layers.", 1, 1024)
+    reward_scale: float = setting(1.0, float, "Training multiplies rewards by this.", 1e-9)
+
+    def scaled(self, rewards: Any) -> Any:
+        return rewards * self.reward_scale
+
+    @property
+    def run_bytes(self) -> int:
+        """The size of one run's replay, networks and bandit, and of a refit's features."""
+        inputs, outputs = self.num_states or self.observation_size, self.hidden or self.q_units
+        parameters = inputs * (self.q_units + self.aen_units) + self.q_units * self.hidden
+        parameters += self.num_actions * (outputs + self.aen_units)
+        per_step = 2 * (self.observation_size + self.aen_units) + 4
+        bandit = self.num_actions * (self.aen_units + 1) * (self.aen_units + 1 + self.batch)
+        return 4 * (self.replay * per_step + 4 * parameters + bandit)
+
+
+@dataclass(frozen=True)
+class VectorSettings(PerceptronSettings):
+    """A JAX environment with vector observations."""
+
+
+@dataclass(frozen=True)
+class GymSettings(PerceptronSettings, ActorSettings):
+    """A Gymnasium environment."""
+
+
+LaneSettings = GridSettings | TableSettings | VectorSettings  # their runs are trained in batches
+
+
+def shape_of(settings: Settings) -> Settings:
+    """Blanks the settings in which jobs of one batch may differ."""
+    if not isinstance(settings, LaneSettings):
+        return settings
+    blanks: dict[str, Any] = {
+        name: 0 for name, spec in specs(type(settings)).items() if spec.numeric
+    }
+    if isinstance(settings, VectorSettings):
+        del blanks["learning_rate"]  # it is compiled into the optimiser
+    return dataclasses.replace(settings, **blanks)
 
 
 def next_due(step: int, every: int, growth: float) -> int:

@@ -1,6 +1,7 @@
 """AE-DQN's choices and learning. `vanilla` and `oracle` are the same agent with another mask."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import jax
 import numpy as np
@@ -8,40 +9,36 @@ import numpy as np
 from ae_jax.dqn import update
 from ae_jax.dqn.batching import in_batches
 from ae_jax.dqn.masks import BanditMask, FixedMask
-from ae_jax.dqn.networks import ActionNetwork, TextCnn
+from ae_jax.dqn.observations import ObservedStates
 from ae_jax.dqn.replay import Replay, Steps
 from ae_jax.dqn.tables import Memo, with_room
 from ae_jax.dqn.texts import BLANK, TextStates
 from ae_jax.errors import TrainingError
-from ae_jax.games.tasks import Task
-from ae_jax.settings import GameSettings, next_due
+from ae_jax.settings import ActorSettings, GameSettings, next_due
 
 _INFERENCE_BATCH = (32, 128)
 
 
-def model_of(settings: GameSettings, num_actions: int, width: int) -> update.Model:
-    q, aen = (
-        TextCnn(filters, settings.vocabulary, width)
-        for filters in (settings.q_filters, settings.aen_filters)
-    )
-    return update.Model(
-        ActionNetwork(q, num_actions, settings.hidden, settings.dueling),
-        ActionNetwork(aen, num_actions),
-        settings.optimizer,
-        settings.optimizer_epsilon,
-        settings.learning_rate,
-        settings.slowdown * settings.update_every,
-        settings.aen_learning_rate,
-    )
+class Actions(Protocol):
+    """What an agent knows of its task."""
+
+    @property
+    def commands(self) -> Sequence[Any]: ...
+    @property
+    def useful(self) -> Sequence[int] | None: ...
+    @property
+    def has_goal(self) -> bool: ...
 
 
 class Agent:
-    def __init__(self, settings: GameSettings, name: str, seed: int, task: Task) -> None:
+    def __init__(self, settings: ActorSettings, name: str, seed: int, task: Actions) -> None:
         self._settings = settings
         self.num_actions = len(task.commands)
-        self.states = TextStates(settings)
+        self.states: Any = (
+            TextStates(settings) if isinstance(settings, GameSettings) else ObservedStates(settings)
+        )
         self.replay = Replay(settings.replay, settings.priority, networks=1 + (name == "ae"))
-        self._model = model_of(settings, self.num_actions, self.states.width)
+        self._model = update.model_of(settings, self.num_actions, self.states.width)
         self._weights = update.init(self._model, seed, self.states.batch(np.array([BLANK])))
         self._everything = FixedMask(np.ones(self.num_actions, bool))
         self.mask: FixedMask | BanditMask = self._everything

@@ -1,24 +1,23 @@
-"""The training loop for games: act, step the games while the networks learn, store."""
+"""The actor loop, for games and Gymnasium: act, step while the networks learn, store."""
 
 import dataclasses
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ae_jax import snapshots
 from ae_jax.dqn import audit
-from ae_jax.dqn.agent import Agent
+from ae_jax.dqn.agent import Actions, Agent
 from ae_jax.dqn.replay import Steps
 from ae_jax.dqn.tables import Memo
 from ae_jax.dqn.texts import BLANK
 from ae_jax.games.actors import Actors, Outcome
 from ae_jax.games.tasks import load_task
-from ae_jax.learning import Arrays, Job, Row, share
-from ae_jax.settings import GameSettings
+from ae_jax.learning import EVALUATION_SEEDS, TRAINING_SEEDS, Arrays, Job, Row, share
+from ae_jax.settings import ActorSettings, GameSettings
 
-TRAINING_SEEDS, EVALUATION_SEEDS = (1, 2**30), (2**30, 2**31)
 _TRAINING, _EVALUATION, _AUDIT, _PLAY = range(4)
 _EVALUATION_GAMES = 32
 _SECONDS_PER_CALL = 0.5
@@ -35,42 +34,42 @@ class Episode:
     opening: str = ""
 
 
-class GameLearner:
-    """A `Learner` for one job."""
+class ActorLearner:
+    """A `Learner` for one job. `open_actors(slots)` gives environments that behave as `Actors`.
 
-    def __init__(self, jobs: list[Job], log: Callable[[str], None] = print) -> None:
-        (self._job,), self._log = jobs, log
-        settings = self._job.settings
-        assert isinstance(settings, GameSettings)
+    The audit asks them for the truth about the `audited` commands.
+    """
+
+    def __init__(
+        self, job: Job, task: Actions, open_actors: Callable[[int], Any], audited: Sequence[Any]
+    ) -> None:
+        settings = job.settings
+        assert isinstance(settings, ActorSettings)
+        self._job, self.task = job, task
         self.settings, self.step, self.stride = settings, 0, settings.games
-        self.task = load_task(settings.task, settings.story, settings.actions, settings.refusals)
-        self.agent = Agent(settings, self._job.agent, self._job.seed, self.task)
+        self.agent = Agent(settings, job.agent, job.seed, task)
         self._rng = self._generator(_TRAINING)
-        self._audit = audit.Audit(self.task.commands, self._generator(_AUDIT))
+        self._audit = audit.Audit(audited, self._generator(_AUDIT))
         self._ids = np.zeros(settings.games, np.int32)
         self._ages, self._rewards = np.zeros(settings.games, int), np.zeros(settings.games)
         self._tally = {"steps": 0, "refused": 0, "episodes": 0, "reward": 0.0}
         self._clean_up_at = _FIRST_CLEAN_UP
-        slots = settings.games + _EVALUATION_GAMES
-        self.actors = Actors(self.task, slots, settings.hang_seconds, self._log_fault)
+        self.actors = open_actors(settings.games + _EVALUATION_GAMES)
         self._begin_episodes(np.arange(settings.games))
 
     def _generator(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._job.seed, *purpose])
 
-    def _log_fault(self, command: str, cause: str) -> None:
-        run = f"cell {self._job.cell}, {self._job.agent}, seed {self._job.seed}, step {self.step}"
-        self._log(f"{run}: {cause}" + (f" on {command!r}" if command else ""))
+    def _dice(self, seeds: np.ndarray) -> list[int]:
+        return seeds.tolist()
 
-    def start_games(self, slots: Any, seeds: Any) -> tuple[np.ndarray, list[Outcome]]:
-        fixed = self.settings.game_seed
-        outcomes = self.actors.reset(slots, [fixed or int(seed) for seed in seeds])
+    def start_games(self, slots: Any, seeds: np.ndarray) -> tuple[np.ndarray, list[Outcome]]:
+        outcomes = self.actors.reset(slots, self._dice(seeds))
         return self.agent.states.after(np.full(len(outcomes), BLANK), outcomes), outcomes
 
     def _begin_episodes(self, games: np.ndarray) -> None:
-        self._ids[games] = self.start_games(games, self._rng.integers(*TRAINING_SEEDS, len(games)))[
-            0
-        ]
+        seeds = self._rng.integers(*TRAINING_SEEDS, len(games))
+        self._ids[games] = self.start_games(games, seeds)[0]
         self._ages[games] = self._rewards[games] = 0
 
     def train(self, until: int) -> None:
@@ -89,16 +88,15 @@ class GameLearner:
         outcomes = self.actors.collect()
         self.step += count
 
-        columns = Outcome._make(zip(*outcomes, strict=True))
+        columns = outcomes[0]._make(zip(*outcomes, strict=True))
         r_t, refused, terminal, fault = map(
             np.array, (columns.reward, columns.refused, columns.terminal, columns.fault)
         )
         s_t = self._ids[:count] = np.where(fault, s_tm1, agent.states.after(s_tm1, outcomes))
         self._ages[:count] += 1
         self._rewards[:count] += r_t
-        last = terminal | fault | (self._ages[:count] == settings.horizon)
-        scaled = r_t.clip(settings.min_reward, settings.max_reward) / settings.max_reward
-        agent.observe(Steps(s_tm1, a_tm1, scaled, s_t, refused, terminal))
+        last = terminal | columns.truncated | (self._ages[:count] == settings.horizon)
+        agent.observe(Steps(s_tm1, a_tm1, settings.scaled(r_t), s_t, refused, terminal))
 
         self._tally["steps"] += count
         self._tally["refused"] += int(refused.sum())
@@ -132,7 +130,7 @@ class GameLearner:
                     episode.turns.append((state, action, outcome))
                     episode.reward += outcome.reward
                     episode.success = outcome.success
-                going = [not (outcome.terminal or outcome.fault) for outcome in outcomes]
+                going = [not (outcome.terminal or outcome.truncated) for outcome in outcomes]
                 ids, slots = self.agent.states.after(ids, outcomes)[going], slots[going]
                 if not len(slots):
                     break
@@ -173,7 +171,8 @@ class GameLearner:
             for text, (state, action, outcome) in zip(texts, episode.turns, strict=False)
         ]
         wrong = self._audit.wrongly_eliminated(self.agent.mask)
-        return {"transcript": transcript, "wrongly_eliminated": wrong}
+        audited = {"wrongly_eliminated": wrong} if self._audit.commands else {}
+        return {"transcript": transcript} | audited
 
     def play(self, episodes: int) -> list[list[tuple[float, int]]]:
         played = self._greedy_episodes(episodes, self._generator(_PLAY))
@@ -210,3 +209,24 @@ class GameLearner:
 
     def close(self) -> None:
         self.actors.close()
+
+
+class GameLearner(ActorLearner):
+    def __init__(self, jobs: list[Job], log: Callable[[str], None] = print) -> None:
+        (job,), self._log = jobs, log
+        settings = job.settings
+        assert isinstance(settings, GameSettings)
+        self._game_seed = settings.game_seed
+        task = load_task(settings.task, settings.story, settings.actions, settings.refusals)
+
+        def open_actors(slots: int) -> Actors:
+            return Actors(task, slots, settings.hang_seconds, self._log_fault)
+
+        super().__init__(job, task, open_actors, task.commands)
+
+    def _dice(self, seeds: np.ndarray) -> list[int]:
+        return [self._game_seed or seed for seed in seeds.tolist()]
+
+    def _log_fault(self, command: str, cause: str) -> None:
+        run = f"cell {self._job.cell}, {self._job.agent}, seed {self._job.seed}, step {self.step}"
+        self._log(f"{run}: {cause}" + (f" on {command!r}" if command else ""))

@@ -13,7 +13,7 @@ from ae_jax.dqn.batching import in_batches, padded
 from ae_jax.dqn.networks import ActionNetwork
 from ae_jax.dqn.replay import Steps
 from ae_jax.dqn.tables import Memo
-from ae_jax.settings import GameSettings
+from ae_jax.settings import DqnSettings
 
 _ROWS_PER_UPDATE = 8192
 _FEATURE_BATCH = (32, 128)
@@ -62,9 +62,7 @@ class BanditMask:
 
     learns = True
 
-    def __init__(
-        self, settings: GameSettings, aen: ActionNetwork, params: Any, states: Any
-    ) -> None:
+    def __init__(self, settings: DqnSettings, aen: ActionNetwork, params: Any, states: Any) -> None:
         self._settings, self._aen, self._states = settings, aen, states
         self._memo = Memo(self._judge, (-(-aen.num_actions // 8),), np.uint8)
         self._params = update.copy(params)

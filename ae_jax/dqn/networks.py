@@ -34,6 +34,22 @@ class TextCnn(nn.Module):
         return nn.relu(pooled + bias).reshape(len(pooled), -1)
 
 
+class Layer(nn.Module):
+    """One layer over vectors [B, size], or over the numbers [B, 1] of `num_states` states."""
+
+    units: int
+    num_states: int = 0
+
+    @nn.compact
+    def __call__(self, batch: jax.Array) -> jax.Array:
+        if self.num_states:
+            table = nn.Embed(
+                self.num_states, self.units, embedding_init=nn.initializers.normal(0.3)
+            )
+            return nn.relu(table(batch[:, 0]))
+        return nn.relu(nn.Dense(self.units)(batch))
+
+
 class ActionNetwork(nn.Module):
     """Returns the last hidden layer [B, d], and outputs for all actions or just the given ones."""
 

@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import optax
 
 from ae_jax import elimination
-from ae_jax.dqn.networks import ActionNetwork
+from ae_jax.dqn.networks import ActionNetwork, Layer, TextCnn
+from ae_jax.settings import DqnSettings, GameSettings, PerceptronSettings
 
 
 class Model(NamedTuple):
@@ -39,6 +40,30 @@ class Weights(NamedTuple):
     aen: Trained | None  # agents that learn no mask have no AEN
 
 
+def model_of(settings: DqnSettings, num_actions: int, word_width: int = 0) -> Model:
+    q: Any
+    aen: Any
+    if isinstance(settings, GameSettings):
+        q, aen = (
+            TextCnn(filters, settings.vocabulary, word_width)
+            for filters in (settings.q_filters, settings.aen_filters)
+        )
+        aen_hidden = 0
+    else:
+        assert isinstance(settings, PerceptronSettings)
+        q, aen = (Layer(n, settings.num_states) for n in (settings.q_units, settings.aen_units))
+        aen_hidden = settings.aen_units
+    return Model(
+        ActionNetwork(q, num_actions, settings.hidden, settings.dueling),
+        ActionNetwork(aen, num_actions, aen_hidden),
+        settings.optimizer,
+        settings.optimizer_epsilon,
+        settings.learning_rate,
+        settings.slowdown * settings.update_every,
+        settings.aen_learning_rate,
+    )
+
+
 def _optimizers(model: Model) -> tuple[optax.GradientTransformation, ...]:
     def step_size(updates: Any) -> Any:
         return model.learning_rate / (1 + updates * model.slowdown_per_update)
@@ -65,14 +90,21 @@ def update(
     model: Model, weights: Weights, returns: Examples, signals: Examples | None
 ) -> tuple[Weights, jax.Array]:
     """Takes one step with each network. Also returns their errors [networks, batch]."""
-    q_optimizer, aen_optimizer = _optimizers(model)
-    # Huber's loss clips the TD error at 1. It is summed over the batch, as in DQN: RMSprop's
-    # epsilon of 0.01 is set for that scale.
-    q, td_errors = _descend(model.q, q_optimizer, optax.huber_loss, weights.q, returns)
+    q, td_errors = descend_q(model, weights.q, returns)
     if weights.aen is None or signals is None:
         return Weights(q, None), td_errors[None]
-    aen, errors = _descend(model.aen, aen_optimizer, optax.l2_loss, weights.aen, signals)
+    aen, errors = descend_aen(model, weights.aen, signals)
     return Weights(q, aen), jnp.stack([td_errors, errors])
+
+
+def descend_q(model: Model, q: Trained, returns: Examples) -> tuple[Trained, jax.Array]:
+    # Huber's loss clips the TD error at 1. It is summed over the batch, as in DQN: RMSprop's
+    # epsilon of 0.01 is set for that scale.
+    return _descend(model.q, _optimizers(model)[0], optax.huber_loss, q, returns)
+
+
+def descend_aen(model: Model, aen: Trained, signals: Examples) -> tuple[Trained, jax.Array]:
+    return _descend(model.aen, _optimizers(model)[1], optax.l2_loss, aen, signals)
 
 
 def _descend(

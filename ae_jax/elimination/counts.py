@@ -1,5 +1,7 @@
 """The same bandit for one-hot features, where V is diagonal and the rule reduces to counts."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
@@ -14,6 +16,12 @@ def evidence(
     """
     weight = ridge + tries
     return (refusals / weight - threshold) * jnp.sqrt(weight)
+
+
+def bounds(tries: Any, refusals: Any, ridge: float, beta: Any) -> tuple[Any, Any]:
+    """Returns estimates and widths. NumPy's arrays stay NumPy's, which spares a call to JAX."""
+    weight = ridge + tries
+    return refusals / weight, (beta / weight) ** 0.5
 
 
 def log_det_gain(tries: jax.Array, ridge: ArrayLike) -> jax.Array:

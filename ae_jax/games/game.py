@@ -36,6 +36,10 @@ class Outcome(NamedTuple):
     success: bool  # The quest's goal.
     fault: bool  # The emulator hung or crashed: the episode is over, but not terminal.
 
+    @property
+    def truncated(self) -> bool:
+        return self.fault
+
 
 def position_size(story: Story) -> int:
     """A position is the emulator's state, then what the player last saw of it."""

@@ -59,6 +59,10 @@ class Grid(NamedTuple):
     def num_actions(self) -> int:
         return 4 * self.categories
 
+    @property
+    def resets_itself(self) -> bool:
+        return False
+
     def layout(self, key: jax.Array, signal_noise: jax.Array) -> Layout:
         return Layout(jax.random.randint(key, (self.num_states,), 0, self.categories), signal_noise)
 

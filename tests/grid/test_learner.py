@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from ae_jax.grid import lanes, optimum, tabular, world
+from ae_jax.grid import episodes, lanes, optimum, tabular, world
 from ae_jax.grid.learner import GridLearner, knobs_of
 from ae_jax.learning import Job
 from ae_jax.runs.values import resolve
@@ -25,10 +25,10 @@ def trained(jobs, steps):
 def plain_q_learning(one, category, steps):
     """The method as written down, in float64, on the learner's random bits."""
     s, actions, moves = one.settings, 4 * CATEGORIES, world.moves(SIZE)
-    chunks = [tabular.streams(knobs_of(one), n) for n in range(steps // tabular.CHUNK + 1)]
+    chunks = [episodes.streams(knobs_of(one), n) for n in range(steps // tabular.CHUNK + 1)]
     index = np.arange(tabular.CHUNK)[:, None]
-    bits = np.concatenate([tabular._scramble(starts, jax.numpy.array(index)) for starts in chunks])
-    noise = np.asarray(tabular._scramble(bits[:, :1], jax.numpy.arange(actions))) >> 8
+    bits = np.concatenate([episodes.scramble(starts, jax.numpy.array(index)) for starts in chunks])
+    noise = np.asarray(episodes.scramble(bits[:, :1], jax.numpy.arange(actions))) >> 8
     dice = (bits >> 8) / 2**24
     q, tries, refusals = np.zeros((3, SIZE**2, actions))
 
