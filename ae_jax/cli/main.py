@@ -15,6 +15,7 @@ COMMANDS = {
     "sweep": "run a grid of settings from a TOML file",
     "report": "rebuild the plots and the page from the stored metrics",
     "eval": "play the trained agents and print their returns as CSV",
+    "play": "show one episode, with what was eliminated at each step and why",
 }
 _HELP = ("--help", "-h", "-help", "help")
 

@@ -22,12 +22,12 @@ def define_settings(registry: flags.FlagValues) -> None:
 def given_settings(registry: flags.FlagValues) -> dict[str, Any]:
     """Returns the settings that were named on the command line."""
     return {
-        name: _typed(name, registry[name].value) for name in values.SPECS if registry[name].present
+        name: typed(name, registry[name].value) for name in values.SPECS if registry[name].present
     }
 
 
-def _typed(name: str, text: Any) -> Any:
-    if values.SPECS[name].kind in (int, float):
+def typed(name: str, text: Any) -> Any:
+    if name in values.SPECS and values.SPECS[name].kind in (int, float):
         try:
             return float(text)
         except ValueError:

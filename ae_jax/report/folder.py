@@ -94,7 +94,7 @@ def _empty_cells(config: dict[str, Any]) -> list[Cell]:
         cells.append(
             Cell(
                 id=cell_id,
-                task=settings["task"],
+                task=settings.get("env", settings["task"]),
                 steps=int(settings["steps"]),
                 swept={axis: settings[axis] for axis in config["axes"]},
                 seeds=[int(seed) for seed in config["seeds"]],

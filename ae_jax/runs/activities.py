@@ -11,7 +11,7 @@ import jax
 from ae_jax.learning import Job, Learner, Row
 from ae_jax.runs import checkpoints
 from ae_jax.runs.trainer import Progress
-from ae_jax.settings import Execution, GridSettings, next_due
+from ae_jax.settings import Execution, GridSettings, OwnSettings, next_due
 
 _SECONDS_PER_ADVANCE = 0.25
 _COMPILE_EVENTS = (
@@ -44,6 +44,10 @@ def open_learner(folder: Path, jobs: list[Job], step: int) -> Learner:
         from ae_jax.grid.learner import GridLearner
 
         learner = GridLearner(jobs)
+    elif isinstance(jobs[0].settings, OwnSettings):
+        from ae_jax.own.learners import LEARNERS
+
+        learner = LEARNERS[jobs[0].settings.task](jobs)
     else:
         from ae_jax.dqn.learner import GameLearner
 

@@ -15,7 +15,7 @@ from ae_jax.runs.plan import Cell, Plan
 
 NAME = "config.json"
 FORMAT_VERSION = 1
-_PACKAGES = ("ae-jax", "jax", "jaxlib", "flax", "optax", "numpy", "jericho", "gensim")
+_PACKAGES = ("ae-jax", "jax", "jaxlib", "flax", "optax", "numpy", "jericho", "gensim", "gymnasium")
 _REMEDY = "A folder only takes more steps, seeds, agents or cells; use another --out."
 
 

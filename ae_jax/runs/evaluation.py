@@ -2,20 +2,31 @@
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 from ae_jax.errors import TrainingError, UserError
-from ae_jax.learning import Job, Row
-from ae_jax.runs import checkpoints, config, local
+from ae_jax.learning import Job, OwnEnv, Row
+from ae_jax.runs import checkpoints, config, local, values
 from ae_jax.runs.plan import Inputs, Plan
+from ae_jax.settings import OwnSettings
 
 MAX_EPISODES = 100_000
 
 
-def open_plan(folder: Path, story: str | None = None) -> Plan:
+def open_plan(folder: Path, story: str | None = None, own: OwnEnv | None = None) -> Plan:
     """Returns a folder's plan, once its input files are found unchanged."""
     plan, inputs, cells = config.read(folder), Inputs(), {}
     for name, stored in plan.cells.items():
         settings = stored.settings
+        if isinstance(settings, OwnSettings):
+            if own is None or own.checksum != stored.checksums["env"]:
+                raise UserError(
+                    f"{folder} was trained on {settings.env}, which a folder does not hold. "
+                    "In Python, call ae_jax.load(out).evaluate(env=...) with the environment "
+                    "exactly as train got it."
+                )
+            cells[name] = stored
+            continue
         # A story that has moved is looked for where a new run would look.
         if (was := getattr(settings, "story", None)) and (story or not Path(was).exists()):
             settings = dataclasses.replace(settings, story=story)  # type: ignore[call-arg]
@@ -26,7 +37,28 @@ def open_plan(folder: Path, story: str | None = None) -> Plan:
                     f"{folder} was trained on other contents in {input_name} than those of "
                     f"{getattr(cells[name].settings, input_name)}. Use the original file."
                 )
-    return dataclasses.replace(plan, cells=cells)
+    return dataclasses.replace(plan, cells=cells, env=own.pickled if own else b"")
+
+
+def choose_job(plan: Plan, agent: str | None, seed: int | None, cell: str | dict[str, Any]) -> Job:
+    """Picks one run. `cell` is an id, or enough values to tell a cell from the others."""
+    agent = agent or ("ae" if "ae" in plan.agents else plan.agents[0])
+    seed = plan.seeds[0] if seed is None else seed
+    for name, value, held in (("agent", agent, plan.agents), ("seed", seed, plan.seeds)):
+        if value not in held:
+            listed = ", ".join(map(str, held[:10])) + ", …" * (len(held) > 10)
+            raise UserError(f"The folder has no {name} {value!r}. Choose: {listed}.")
+    if isinstance(cell, str):
+        names = [name for name in plan.cells if name == cell]
+    else:
+        wanted = {key: values.checked(key, value) for key, value in cell.items()}.items()
+        names = [name for name, one in plan.cells.items() if wanted <= vars(one.settings).items()]
+    if len(names) != 1:
+        listed = "; ".join(f"{name} {plan.label(name)}".strip() for name in list(plan.cells)[:10])
+        raise UserError(
+            f"Name one cell, by its id or its values: {len(names)} match. The folder has: {listed}."
+        )
+    return Job(names[0], plan.cells[names[0]].settings, agent, seed)
 
 
 def trained_jobs(folder: Path, plan: Plan) -> dict[Job, int]:
@@ -38,11 +70,13 @@ def trained_jobs(folder: Path, plan: Plan) -> dict[Job, int]:
     return steps
 
 
-def evaluate(folder: Path, episodes: int, story: str | None = None) -> list[Row]:
+def evaluate(
+    folder: Path, episodes: int, story: str | None = None, own: OwnEnv | None = None
+) -> list[Row]:
     """Returns a row for each cell, agent, seed and episode."""
     if not 1 <= episodes <= MAX_EPISODES:
         raise UserError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}.")
-    plan = open_plan(folder, story)
+    plan = open_plan(folder, story, own)
     steps, folder = trained_jobs(folder, plan), folder.absolute()
     played: dict[Job, list[tuple[float, int]]] = {}
     with local.open_pool(plan, 0, len(steps)) as trainers:

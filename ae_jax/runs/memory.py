@@ -6,7 +6,7 @@ import psutil
 
 from ae_jax.errors import UserError
 from ae_jax.runs.plan import Cell, Plan
-from ae_jax.settings import GameSettings, GridSettings
+from ae_jax.settings import GameSettings, GridSettings, GymSettings, LaneSettings, OwnSettings
 
 _PROCESS = 450 * 2**20  # Python, JAX and its compiler
 _TYPICAL_STATES = 200_000
@@ -16,7 +16,7 @@ _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 def needed(cell: Cell, agents: tuple[str, ...]) -> int:
     """Returns the peak bytes of one trainer, roughly and on the high side."""
     settings = cell.settings
-    if isinstance(settings, GridSettings):
+    if isinstance(settings, LaneSettings | GymSettings):
         return _PROCESS + 6 * max(settings.run_bytes, 2**24)
     assert isinstance(settings, GameSettings)
     actions, states = cell.num_actions, min(settings.replay, settings.steps, _TYPICAL_STATES)
@@ -46,6 +46,8 @@ def trainers_that_fit(plan: Plan) -> int:
     if need > limit():
         grid = isinstance(plan.cells[name].settings, GridSettings)
         smaller = "grid_size or categories" if grid else "actions, aen_filters or replay"
+        if isinstance(plan.cells[name].settings, OwnSettings):
+            smaller = "replay, or the environment's observations or actions"
         raise UserError(
             f"One run{' with ' * bool(plan.axes)}{plan.label(name)} needs about {gigabytes(need)} "
             f"of memory, and this machine has {gigabytes(limit())}. Reduce {smaller}."

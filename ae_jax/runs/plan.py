@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ae_jax.errors import UserError
-from ae_jax.learning import Job
+from ae_jax.learning import Job, OwnEnv
 from ae_jax.runs import values
 from ae_jax.runs.cluster import Launch
 from ae_jax.settings import GameSettings, Settings, specs
@@ -43,10 +43,11 @@ class Plan:
     axes: dict[str, list[Any]]
     agents: tuple[str, ...]
     seeds: tuple[int, ...]
+    env: bytes = b""  # as in `Job`
 
     def jobs(self) -> list[Job]:
         return [
-            Job(name, cell.settings, agent, seed)
+            Job(name, cell.settings, agent, seed, self.env)
             for name, cell in self.cells.items()
             for agent in self.agents
             for seed in self.seeds
@@ -86,7 +87,7 @@ def read_sweep(path: Path) -> dict[str, Any]:
     return given
 
 
-def make_plan(given: Mapping[str, Any]) -> tuple[Plan, Launch]:
+def make_plan(given: Mapping[str, Any], own: OwnEnv | None = None) -> tuple[Plan, Launch]:
     """Checks every value and every input file. A list of values is an axis."""
     how, fixed, axes = {}, {}, {}
     for name, value in given.items():
@@ -99,6 +100,10 @@ def make_plan(given: Mapping[str, Any]) -> tuple[Plan, Launch]:
         else:
             fixed[name] = values.checked(name, value)
     execution = Launch(**how)
+    if own and "oracle" in execution.agents:
+        raise UserError("`oracle` is undefined for your own environment. Leave it out of agents.")
+    if own and execution.cluster != "local":
+        raise UserError("Your own environment trains on this machine only. Leave cluster out.")
     count = math.prod(map(len, axes.values()))
     runs = count * len(execution.agents) * execution.seeds
     if count > MAX_CELLS or runs > MAX_RUNS:
@@ -109,13 +114,17 @@ def make_plan(given: Mapping[str, Any]) -> tuple[Plan, Launch]:
     inputs = Inputs()
     cells: dict[str, Cell] = {}
     for chosen in itertools.product(*axes.values()):
-        settings = values.resolve(fixed | dict(zip(axes, chosen, strict=True)))
-        cell = inputs.cell(settings, execution.agents)
+        settings = values.resolve(fixed | dict(zip(axes, chosen, strict=True)), own)
+        cell = (
+            Cell(settings, {"env": own.checksum})
+            if own
+            else inputs.cell(settings, execution.agents)
+        )
         cells.setdefault(_digest(cell.identity)[:12], cell)
     for name in axes:
         axes[name] = list(dict.fromkeys(getattr(cell.settings, name) for cell in cells.values()))
     seeds = tuple(range(execution.first_seed, execution.first_seed + execution.seeds))
-    return Plan(cells, axes, execution.agents, seeds), execution
+    return Plan(cells, axes, execution.agents, seeds, own.pickled if own else b""), execution
 
 
 class Inputs:

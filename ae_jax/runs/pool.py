@@ -1,7 +1,6 @@
 """Hands batches of jobs to trainer processes, one for each core."""
 
 import collections
-import dataclasses
 import os
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import wait
@@ -10,7 +9,7 @@ from typing import Any, Self
 from ae_jax.learning import Job
 from ae_jax.runs import trainer
 from ae_jax.runs.trainer import Progress
-from ae_jax.settings import GridSettings, Settings, specs
+from ae_jax.settings import shape_of
 from ae_jax.worker import Worker, WorkerLost
 
 # A TPU serves one process. On a GPU each takes memory, and a few keep it busy.
@@ -19,14 +18,6 @@ _MOST_TRAINERS = {"tpu": 1, "gpu": 4}
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _shape(settings: Settings) -> Settings:
-    """Blanks the settings in which jobs of one batch may differ."""
-    if not isinstance(settings, GridSettings):
-        return settings
-    blanks: dict[str, Any] = {name: 0 for name, spec in specs(GridSettings).items() if spec.numeric}
-    return dataclasses.replace(settings, **blanks)
 
 
 class Pool:
@@ -59,7 +50,7 @@ class Pool:
 
     def batches(self, steps: dict[Job, int]) -> list[list[Job]]:
         """Groups jobs that share a compiled program and stand at the same step."""
-        shapes = {settings: _shape(settings) for settings in {job.settings for job in steps}}
+        shapes = {settings: shape_of(settings) for settings in {job.settings for job in steps}}
         groups = collections.defaultdict(list)
         for job, step in steps.items():
             groups[shapes[job.settings], step].append(job)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pooch
 
 from ae_jax.errors import TrainingError, UserError
-from ae_jax.settings import GridSettings, Settings
+from ae_jax.settings import LaneSettings, Settings
 from ae_jax.worker import Worker
 
 _XLA_FLAGS = (
@@ -80,7 +80,7 @@ class Trainer:
 
     def batch_limit(self, settings: Settings) -> int:
         """Returns how many jobs with such settings one learner takes."""
-        if not isinstance(settings, GridSettings):
+        if not isinstance(settings, LaneSettings):
             return 1
         import jax
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 import itertools
 import numbers
 import os
@@ -10,18 +11,45 @@ from typing import Any
 
 from ae_jax import presets
 from ae_jax.errors import UserError, suggestion
+from ae_jax.learning import OwnEnv
 from ae_jax.runs.cluster import Launch
-from ae_jax.settings import GAME_TASKS, GameSettings, GridSettings, Settings, Spec, specs
+from ae_jax.settings import (
+    GAME_TASKS,
+    GameSettings,
+    GridSettings,
+    GymSettings,
+    OwnSettings,
+    Settings,
+    Spec,
+    TableSettings,
+    VectorSettings,
+    specs,
+)
 
-SPECS = specs(Launch) | specs(GridSettings) | specs(GameSettings)
+
+def _own_first(group: type) -> dict[str, Spec]:
+    """Lists what defines a task, such as its story, ahead of the learner's settings."""
+    fields = specs(group)
+    return {name: fields[name] for kind in group.__mro__ for name in inspect.get_annotations(kind)}
+
+
+SPECS = specs(Launch) | specs(Settings) | _own_first(GridSettings) | _own_first(GameSettings)
+# Only Python can pass an environment, so the settings that need one are not flags.
+_KNOWN = SPECS | {k: v for k, v in specs(GymSettings).items() if k not in specs(OwnSettings)}
+_GROUPS: dict[str, type[Settings]] = {
+    "grid": GridSettings,
+    "jax_table": TableSettings,
+    "jax_vectors": VectorSettings,
+    "gymnasium": GymSettings,
+}
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
 def checked(name: str, value: Any) -> Any:
     """Returns a setting's value in its one canonical form."""
-    if name not in SPECS:
-        raise UserError(f"There is no setting {name!r}.{suggestion(name, SPECS)}")
-    spec = SPECS[name]
+    if name not in _KNOWN:
+        raise UserError(f"There is no setting {name!r}.{suggestion(name, _KNOWN)}")
+    spec = _KNOWN[name]
     if spec.kind is tuple:
         items = value.split(",") if isinstance(value, str) else value
         if not isinstance(items, list | tuple) or not items:
@@ -54,17 +82,23 @@ def _number(name: str, spec: Spec, value: float) -> float:
 
 
 def group_of(task: str) -> type[Settings]:
-    return GridSettings if task == "grid" else GameSettings
+    return _GROUPS.get(task, GameSettings)
 
 
-def resolve(given: Mapping[str, Any]) -> Settings:
+def resolve(given: Mapping[str, Any], own: OwnEnv | None = None) -> Settings:
     """Returns whole settings from checked values."""
+    if own:
+        if named := sorted(given.keys() & {"task", "preset"}):
+            raise UserError(f"{named[0]} does not apply when env is given. Leave it out.")
+        given = {**given, **own.facts}
     task = given.get("task", Settings.task)
     group = group_of(task)
     if foreign := sorted(given.keys() - specs(group).keys()):
         raise UserError(f"{foreign[0]} does not apply to task={task}. Leave it out.")
     partial = group(**given)
-    if isinstance(partial, GridSettings):
+    if own:
+        defaults = presets.own_defaults(task, given["num_states"], own.time_limit)
+    elif isinstance(partial, GridSettings):
         defaults = presets.grid_defaults(partial.grid_size, partial.signal_noise)
     else:
         defaults = presets.game_defaults(task, partial.preset, given.get("actions"))

@@ -50,12 +50,13 @@ def test_help_loads_nothing_heavy(spawn):
     assert finish(spawn("-c", NO_JAX, heavy, "sweep", "--help")) == (0, "")
 
 
-@pytest.mark.parametrize("command", ["train", "sweep", "eval", "report"])
+@pytest.mark.parametrize("command", ["train", "sweep", "eval", "report", "play"])
 def test_help_shows_a_commands_own_flags_with_defaults(command, capsys):
     assert main([command, "--help"]) == 0
     usage, *entries = capsys.readouterr().out.split("\n  --")
     assert usage.startswith(f"usage: ae-jax {command}")
     own = {"train": {*values.SPECS, "out"}, "eval": {"episodes", "story"}, "report": set()}
+    own["play"] = {"agent", "seed", "cell", "episode", "top", "interactive", "story"}
     own["sweep"] = own["train"] | {"dry_run"}
     assert {entry.split()[0] for entry in entries} == own[command]
     assert all("(default:" in entry for entry in entries)

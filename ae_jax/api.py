@@ -1,0 +1,118 @@
+"""Training and loading as plain Python calls. Like a command, each trains in other processes."""
+
+import csv
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ae_jax.cli.display import progress_bar
+from ae_jax.errors import TrainingError
+from ae_jax.learning import OwnEnv, Row
+from ae_jax.report import folder as stored
+from ae_jax.report.summary import summarise
+from ae_jax.runs import config, evaluation, executors, plan
+from ae_jax.settings import GameSettings
+
+if TYPE_CHECKING:
+    from ae_jax.own.contract import Reader
+    from ae_jax.runs.policies import Policy
+
+
+def _receive(*given: Any) -> OwnEnv | None:
+    if all(part is None for part in given):
+        return None
+    from ae_jax.own.intake import receive  # loads JAX and Gymnasium
+
+    return receive(*given)
+
+
+def train(
+    out: str | os.PathLike[str],
+    env: Any = None,
+    *,
+    params: Any = None,
+    signal: "Reader | None" = None,
+    success: "Reader | None" = None,
+    **settings: Any,
+) -> "Run":
+    """Trains what the folder `out` lacks, and writes its report.
+
+    `settings` are the flags of `ae-jax train`, and a list is an axis. In place of `task`, `env` may
+    be a JAX environment with its `params`, a Gymnasium environment or id, or a function that makes
+    either. `signal` and `success` are functions of a `Transition`.
+    """
+    from ae_jax.report.build import write_report  # loads Matplotlib
+
+    path = Path(out).expanduser()
+    wanted, launch = plan.make_plan(settings, _receive(env, params, signal, success))
+    with progress_bar() as on_progress:
+        gathered = executors.run(path, wanted, launch, on_progress)
+    if gathered and (failures := write_report(path)["failures"]):
+        first = failures[0]
+        raise TrainingError(
+            f"{first['agent']}, seed {first['seed']} failed: {first['error']}\n"
+            f"{path / 'failures.json'} lists all {len(failures)}; ae_jax.load opens the other runs."
+        )
+    return load(path)
+
+
+def load(out: str | os.PathLike[str], story: str | None = None) -> "Run":
+    """Opens a run folder, and runs no code from it. `story` is the run's story, if it has moved."""
+    path = Path(out).expanduser().absolute()
+    config.read(path)
+    return Run(path, story)
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """A run folder. Each property reads its present contents."""
+
+    path: Path
+    story: str | None = None
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return json.loads((self.path / config.NAME).read_bytes())
+
+    @property
+    def metrics(self) -> list[Row]:
+        """The rows of metrics.csv, with numbers as numbers and None for what is undefined."""
+        cells = config.read(self.path)
+        with stored.reading(self.path / "metrics.csv") as path, path.open(encoding="utf-8") as file:
+            return [
+                row
+                | {name: json.loads(row[name] or "null") for name in ("seed", *stored.COLUMNS)}
+                | {axis: getattr(cells.cells[row["cell"]].settings, axis) for axis in cells.axes}
+                for row in csv.DictReader(file)
+            ]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        return summarise(stored.read_folder(self.path))
+
+    def evaluate(
+        self,
+        episodes: int = 10,
+        env: Any = None,
+        *,
+        params: Any = None,
+        signal: "Reader | None" = None,
+        success: "Reader | None" = None,
+    ) -> list[Row]:
+        """Returns the rows of `ae-jax eval`. An own environment is given as it was to `train`."""
+        own = _receive(env, params, signal, success)
+        return evaluation.evaluate(self.path, episodes, self.story, own)
+
+    def policy(
+        self, agent: str | None = None, seed: int | None = None, cell: str = "", **swept: Any
+    ) -> "Policy":
+        """Returns a trained agent. In a sweep, name its cell by id or by values, as in beta=2."""
+        from ae_jax.runs.policies import open_policy
+
+        held = config.read(self.path)
+        if any(isinstance(one.settings, GameSettings) for one in held.cells.values()):
+            held = evaluation.open_plan(self.path, self.story)
+        return open_policy(self.path, evaluation.choose_job(held, agent, seed, cell or swept))

@@ -1,0 +1,80 @@
+"""Tells an episode in plain text, with the agent's reasons."""
+
+import numpy as np
+
+from ae_jax.errors import UserError
+from ae_jax.report.text import number, plural, printable
+from ae_jax.runs.policies import Judgement, Policy
+from ae_jax.runs.scenes import Scene, Turn
+
+
+def _say(text: str) -> None:
+    """A story is a stranger's program: the terminal must not obey what it prints."""
+    for line in text.strip("\n").split("\n"):
+        print(printable(line).rstrip())
+
+
+class Narrator:
+    def __init__(self, scene: Scene, policy: Policy, top: int) -> None:
+        self._scene, self._policy, self._top = scene, policy, top
+
+    def tell(self, interactive: bool) -> None:
+        if interactive:
+            print("Type a command. An empty line plays the agent's choice, and Ctrl-D leaves.")
+        rewards: list[float] = []
+        shown, over = "", False
+        while not over:
+            print(f"\n--- step {len(rewards) + 1} ---")
+            _say("(as before)" if self._scene.text() == shown else self._scene.text())
+            shown, judged = self._scene.text(), self._policy.judge(self._scene.observation)
+            self._list(judged)
+            try:
+                turn = self._ask(judged) if interactive else self._choose(judged)
+            except EOFError:
+                break
+            _say(turn.reply)
+            print(f"[reward {number(turn.reward)}, {'refused' if turn.refused else 'accepted'}]")
+            rewards.append(turn.reward)
+            over = turn.over
+        print(f"\nReturn {number(sum(rewards))} in {plural(len(rewards), 'step')}.")
+
+    def _list(self, judged: Judgement) -> None:
+        """Lists the best of both kinds: of the eliminated, those that Q would have liked most."""
+        order = np.argsort(-judged.values, kind="stable")
+        for kind, wanted in (("admissible", judged.mask), ("eliminated", ~judged.mask)):
+            print(f"  {kind}: {wanted.sum():,} of {len(wanted):,}")
+            for action in order[wanted[order]][: self._top]:
+                command, value = self._scene.commands[action], judged.values[action]
+                reason = "" if judged.mask[action] else self._reason(judged, action)
+                _say(f"    {command:<24} value {value:8.3f}  {reason}")
+
+    def _reason(self, judged: Judgement, action: int) -> str:
+        if judged.estimate is None or judged.width is None:
+            return "no mask is learned" if judged.mask[action] else "not a useful action"
+        estimate, width = judged.estimate[action], judged.width[action]
+        threshold = self._policy.job.settings.threshold
+        sign = ">" if estimate - width > threshold else "<="
+        return f"estimate {estimate:.3f} - width {width:.3f} {sign} threshold {threshold:g}"
+
+    def _choose(self, judged: Judgement) -> Turn:
+        command = self._scene.commands[judged.action]
+        _say(f"> {command}")
+        return self._scene.send(command)
+
+    def _ask(self, judged: Judgement) -> Turn:
+        while command := " ".join(input("> ").lower().split()):
+            try:
+                turn = self._scene.send(command)
+            except UserError as objection:
+                _say(str(objection))
+                continue
+            if command in self._scene.commands:
+                action = self._scene.commands.index(command)
+                kind = "admissible" if judged.mask[action] else "eliminated"
+                print(
+                    f"[{kind}: value {judged.values[action]:.3f}, {self._reason(judged, action)}]"
+                )
+            else:
+                print("[no verdict: this is not one of the agent's commands]")
+            return turn
+        return self._choose(judged)

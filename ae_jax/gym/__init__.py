@@ -1,0 +1,12 @@
+"""For other libraries' agents: our games as Gymnasium environments, and a mask that is learned."""
+
+import gymnasium
+
+from ae_jax.gym.games import GameEnv
+from ae_jax.gym.wrapper import LearnedMask
+from ae_jax.settings import GAME_TASKS
+
+__all__ = ["GameEnv", "LearnedMask"]
+
+for _task in GAME_TASKS:
+    gymnasium.register(f"ae_jax/{_task.title()}-v0", "ae_jax.gym:GameEnv", kwargs={"task": _task})

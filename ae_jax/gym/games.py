@@ -1,0 +1,91 @@
+"""A text game as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from ae_jax.errors import UserError
+from ae_jax.games.actors import Actors, Outcome
+from ae_jax.games.commands import Guard
+from ae_jax.games.dictionary import Dictionary
+from ae_jax.games.tasks import load_task
+from ae_jax.learning import EVALUATION_SEEDS
+from ae_jax.runs import values
+from ae_jax.settings import GameSettings
+
+_TEXTS = ("look", "inventory", "reply")
+_TEXT_LIMIT = 4096
+_LATIN_1 = "".join(map(chr, range(256)))
+_SETTINGS = ("story", "actions", "refusals", "game_seed", "horizon", "hang_seconds")
+
+Observation = dict[str, Any]
+
+
+class GameEnv(gymnasium.Env[Observation, int]):
+    """Action n types `commands[n]`. It takes the settings of `train` that shape the game."""
+
+    metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
+
+    def __init__(self, task: str = "demo", render_mode: str | None = None, **given: Any) -> None:
+        if foreign := sorted(given.keys() - set(_SETTINGS)):
+            raise UserError(
+                f"GameEnv has no setting {foreign[0]!r}. It takes {', '.join(_SETTINGS)}."
+            )
+        named = {name: value for name, value in given.items() if value is not None} | {"task": task}
+        settings = values.resolve({k: values.checked(k, v) for k, v in named.items()})
+        if not isinstance(settings, GameSettings):
+            raise UserError(f"task={task} is not a text game.")
+        self._settings, self.render_mode = settings, render_mode
+        game = load_task(settings.task, settings.story, settings.actions, settings.refusals)
+        self.commands, self._guard = game.commands, Guard(Dictionary(game.story))
+        self.action_space: Any = spaces.Discrete(len(self.commands))
+        fields: dict[str, Any] = {
+            name: spaces.Text(_TEXT_LIMIT, min_length=0, charset=_LATIN_1) for name in _TEXTS
+        }
+        fields["score"] = spaces.Box(-(2**31), 2**31 - 1, (), np.int64)
+        self.observation_space = spaces.Dict(fields)
+        self._actors = Actors(game, 1, settings.hang_seconds)
+        self._last: Outcome | None = None
+
+    @classmethod
+    def of_run(cls, settings: GameSettings) -> "GameEnv":
+        return cls(settings.task, **{name: getattr(settings, name) for name in _SETTINGS})
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        dice = self._settings.game_seed or int(self.np_random.integers(*EVALUATION_SEEDS))
+        (self._last,), self._age = self._actors.reset([0], [dice]), 0
+        return _observation(self._last), {}
+
+    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if not self.action_space.contains(action):
+            raise UserError(f"An action is a number below {len(self.commands)}, not {action!r}.")
+        return self.send(self.commands[action])
+
+    def send(self, command: str) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Steps with any text, but refuses commands such as quit and save."""
+        command = " ".join(command.lower().split())
+        if objection := self._guard.objection(command):
+            raise UserError(f"That command cannot be played: {objection}.")
+        if self._last is None or self._last.terminal:
+            raise gymnasium.error.ResetNeeded("No episode is under way. Call reset.")
+        (outcome,) = self._actors.step([0], [command])
+        self._last, self._age = outcome, self._age + 1
+        truncated = outcome.truncated or self._age >= self._settings.horizon
+        info = {"signal": outcome.refused, "is_success": outcome.success}
+        return _observation(outcome), outcome.reward, outcome.terminal, truncated, info
+
+    def render(self) -> Any:
+        return self._last.reply if self._last and self.render_mode else None
+
+    def close(self) -> None:
+        self._actors.close()
+
+
+def _observation(outcome: Outcome) -> Observation:
+    texts: Observation = {name: getattr(outcome, name)[:_TEXT_LIMIT] for name in _TEXTS}
+    return texts | {"score": np.array(outcome.score, np.int64)}

@@ -1,0 +1,1 @@
+"""Users' own environments, in pure JAX or for Gymnasium, fitted to our learners."""

@@ -1,0 +1,189 @@
+"""A pure-JAX environment with gymnax's interface, as a `World`."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from ae_jax.errors import UserError
+from ae_jax.grid.episodes import begin, restart_if
+from ae_jax.own import contract
+from ae_jax.own.contract import Reader, Transition, blamed, returned
+from ae_jax.own.keys import key_of
+
+_RESET, _STEP = "reset(key, params)", "step(key, state, action, params)"
+_METHODS = (_RESET, _STEP, "action_space(params)", "observation_space(params)")
+
+
+class Source(NamedTuple):
+    env: Any
+    params: Any
+    signal: Reader
+    success: Reader | None
+
+
+class _Position(NamedTuple):
+    leaves: list[jax.Array]  # of the user's state, as plain arrays that a checkpoint can hold
+    observation: jax.Array
+    age: jax.Array
+
+
+def _is_key(leaf: Any) -> bool:
+    return jnp.issubdtype(jnp.asarray(leaf).dtype, jax.dtypes.prng_key)
+
+
+def _plain(leaf: Any) -> jax.Array:
+    """Python's numbers get a firm type here, or a loop's carry would change its own."""
+    return jax.random.key_data(leaf) if _is_key(leaf) else jnp.array(leaf, jnp.result_type(leaf))
+
+
+def _form(tree: Any) -> dict[str, str]:
+    leaves = jax.tree.leaves_with_path(jax.tree.map(_plain, tree))
+    return {jax.tree_util.keystr(path): f"{x.dtype}{list(x.shape)}" for path, x in leaves}
+
+
+class JaxWorld:
+    """Shows a numbered state as int32 [], and any other observation as float32 [size]."""
+
+    resets_itself = True
+
+    def __init__(self, source: Source) -> None:
+        self._source, env = source, source.env
+        self.name = type(env).__name__
+        if missing := [m for m in _METHODS if not hasattr(env, m.partition("(")[0])]:
+            raise UserError(
+                f"{self.name} is not a gymnasium.Env, and to be a JAX environment it lacks "
+                f"{', '.join(missing)}."
+            )
+        self.params = (
+            getattr(env, "default_params", None) if source.params is None else source.params
+        )
+        with blamed("Reading action_space(params).n, the number of actions,"):
+            self.num_actions = int(env.action_space(self.params).n)
+        with blamed("Reading observation_space(params).n or .shape"):
+            space = env.observation_space(self.params)
+            self.num_states = int(getattr(space, "n", 0))
+            self.shape = () if self.num_states else tuple(space.shape)
+        limit = getattr(self.params, "max_steps_in_episode", None)
+        self.time_limit = None if limit is None else int(limit)
+        self.has_goal = source.success is not None
+        self._first = self._reset(np.zeros(2, np.uint32))
+
+    def layout(self, key: jax.Array, signal_noise: jax.Array) -> tuple[()]:
+        return ()
+
+    def valid(self, layout: Any) -> None:
+        return None
+
+    def _reset(self, bits: Any) -> tuple[Any, ...]:
+        with blamed(_RESET):
+            result = self._source.env.reset(key_of(bits), self.params)
+            _form(returned(result, _RESET, "observation, state"))
+        return result
+
+    def _position(
+        self, observation: Any, state: Any, age: jax.Array
+    ) -> tuple[_Position, jax.Array]:
+        first, now = _form(self._first[1]), _form(state)
+        for path in first | now:
+            if first.get(path) != now.get(path):
+                raise UserError(
+                    f"state{path} is {first.get(path, 'absent')} after reset and "
+                    f"{now.get(path, 'absent')} after step. Give it one type and shape."
+                )
+        seen = jnp.asarray(observation)
+        if seen.shape != self.shape or (
+            self.num_states and jnp.issubdtype(seen.dtype, jnp.floating)
+        ):
+            wanted = "a whole number" if self.num_states else f"of shape {self.shape}"
+            raise UserError(
+                f"An observation is {seen.dtype}{list(seen.shape)}, but observation_space says "
+                f"it is {wanted}."
+            )
+        seen = seen.astype(jnp.int32 if self.num_states else jnp.float32)
+        position = _Position([_plain(leaf) for leaf in jax.tree.leaves(state)], seen, age)
+        return position, seen if self.num_states else seen.ravel()
+
+    def _state(self, position: _Position) -> Any:
+        firsts, structure = jax.tree.flatten(self._first[1])
+        return jax.tree.unflatten(
+            structure,
+            [
+                jax.random.wrap_key_data(x, impl=jax.random.key_impl(first))
+                if _is_key(first)
+                else x
+                for x, first in zip(position.leaves, firsts, strict=True)
+            ],
+        )
+
+    def reset(self, layout: Any, bits: jax.Array) -> tuple[_Position, jax.Array]:
+        observation, state = self._reset(bits)
+        return self._position(observation, state, jnp.int32(0))
+
+    def raw_step(self, before: _Position, action: jax.Array, bits: jax.Array) -> tuple[Any, ...]:
+        """Returns what `step` does, with the reward and the signal as the user's code gave them."""
+        env, _, signal, success = self._source
+        with blamed(f"{_STEP}, under jit,"):
+            result = env.step(key_of(bits), self._state(before), action, self.params)
+            seen, state, reward, done, info = returned(
+                result, _STEP, "observation, state, reward, done, info"
+            )
+            position, s_t = self._position(seen, state, before.age + 1)
+            # gymnax's `done` also rises at its time limit, which does not end the future.
+            done = _scalar("done", done).astype(bool)
+            late = done & (self.time_limit is not None and position.age >= self.time_limit)
+            truncated = _scalar('info["truncated"]', info.get("truncated", late)).astype(bool)
+        step = Transition(before.observation, action, reward, seen, done & ~truncated, info)
+        with blamed("The function signal or success, under jit,"):
+            refused = _scalar("The signal", signal(step))
+            won = _scalar("success", success(step) if success else False).astype(bool)
+        reward = _scalar("The reward", reward).astype(jnp.float32)
+        return position, s_t, reward, refused, step.terminated, done | truncated, won
+
+    def step(self, layout: Any, env: Any, action: jax.Array, bits: jax.Array) -> tuple[Any, ...]:
+        position, s_t, reward, refused, *ending = self.raw_step(env, action, bits)
+        if self.num_states:  # a table would silently use its last row; a NaN fails the run
+            numbers = jnp.stack([env.observation, s_t]).astype(jnp.uint32)
+            reward = jnp.where(numbers.max() < self.num_states, reward, jnp.nan)
+        return position, s_t, reward, refused.astype(bool), *ending
+
+
+def _scalar(name: str, value: Any) -> jax.Array:
+    if jnp.shape(value):
+        raise UserError(f"{name} must be one number, not an array of shape {jnp.shape(value)}.")
+    return jnp.asarray(value)
+
+
+def try_out(source: Source) -> contract.Trial:
+    world = JaxWorld(source)
+    task = "jax_table" if world.num_states else "jax_vectors"
+    sizes = world.num_actions, world.num_states, math.prod(world.shape)
+    facts = contract.facts_of(task, world.name, *sizes)
+
+    def one_step(episode: Any, drawn: Any) -> Any:
+        action, bits = drawn
+        env, s_t, *rest = world.raw_step(episode.env, action, bits)
+        after = restart_if(rest[3], world, (), episode._replace(env=env, s_t=s_t), bits)
+        return after, (jnp.stack([episode.s_t, s_t]), *rest)
+
+    rng = np.random.RandomState(0)
+    actions = rng.randint(world.num_actions, size=contract.TRIAL_STEPS, dtype=np.int32)
+    bits = rng.randint(2**32, size=(len(actions), 2), dtype=np.uint32)
+    walk = jax.jit(lambda: lax.scan(one_step, begin(world, (), bits[-1]), (actions, bits))[1])
+    seen, _, signals, *_ = columns = jax.device_get(walk())
+    for value in np.unique(signals).tolist():
+        contract.as_signal(value)
+    if world.num_states and len(outside := seen[(seen < 0) | (seen >= world.num_states)]):
+        raise UserError(
+            f"The observation {outside[0]} is not one of the {world.num_states} states."
+        )
+    numbers = [
+        x
+        for x in jax.tree.leaves(world.params)
+        if isinstance(x, int | float | jax.Array | np.ndarray)
+    ]
+    params = [np.nan_to_num(_plain(number), posinf=1e30, neginf=-1e30) for number in numbers]
+    return contract.Trial(facts, world.time_limit, [*columns, *params])

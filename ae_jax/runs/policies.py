@@ -1,0 +1,154 @@
+"""A trained agent, read from its checkpoint into this process. It needs no environment."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from ae_jax import elimination, snapshots
+from ae_jax.dqn import update
+from ae_jax.dqn.agent import Agent
+from ae_jax.dqn.observations import blank_observation
+from ae_jax.dqn.texts import BLANK
+from ae_jax.elimination import counts
+from ae_jax.errors import UserError
+from ae_jax.games.game import Outcome
+from ae_jax.games.tasks import load_task
+from ae_jax.learning import Arrays, Job
+from ae_jax.own import mlp
+from ae_jax.own.gym_env import GymTask
+from ae_jax.runs import checkpoints
+from ae_jax.settings import GameSettings, GymSettings, VectorSettings
+
+
+class Judgement(NamedTuple):
+    """An entry for each action. `ae` eliminates where estimate − width exceeds the threshold."""
+
+    values: np.ndarray
+    mask: np.ndarray
+    estimate: np.ndarray | None  # None for agents that learn no mask
+    width: np.ndarray | None
+
+    @property
+    def action(self) -> int:
+        return int(np.where(self.mask, self.values, -np.inf).argmax())
+
+
+Judge = Callable[[Any], Judgement]
+
+
+@dataclasses.dataclass(frozen=True)
+class Policy:
+    """An observation is a state's number, a vector, or for a game what `GameEnv` shows.
+
+    A game's agent with several frames takes the list of its episode's observations.
+    """
+
+    job: Job
+    _judge: Judge = dataclasses.field(repr=False)
+
+    def judge(self, observation: Any) -> Judgement:
+        judged = self._judge(observation)
+        return judged if self.job.agent == "ae" else judged._replace(estimate=None, width=None)
+
+    def mask(self, observation: Any) -> np.ndarray:
+        """Returns which actions are admissible."""
+        return self.judge(observation).mask
+
+    def act(self, observation: Any) -> int:
+        """Returns the best admissible action."""
+        return self.judge(observation).action
+
+
+def open_policy(folder: Path, job: Job) -> Policy:
+    path, settings = checkpoints.path_of(folder, job), job.settings
+    if not path.exists():
+        raise UserError(f"{job.agent}, seed {job.seed} is not trained yet. Run train again.")
+    saved = checkpoints.read_arrays(path)
+    with checkpoints.reading(path):
+        if isinstance(settings, GameSettings | GymSettings):
+            return Policy(job, _actor_judge(job, settings, saved))
+        if isinstance(settings, VectorSettings):
+            return Policy(job, _mlp_judge(settings, saved))
+        return Policy(job, _table_judge(settings.ridge, saved))
+
+
+def _number(observation: Any, count: int) -> int:
+    if (
+        np.ndim(observation)
+        or np.asarray(observation).dtype.kind not in "iu"
+        or not 0 <= observation < count
+    ):
+        raise UserError(f"An observation is a whole number below {count:,}, not {observation!r}.")
+    return int(observation)
+
+
+def _row(settings: Any, observation: Any) -> np.ndarray:
+    row = blank_observation(settings)
+    if settings.num_states:
+        row[:] = _number(observation, settings.num_states)
+    elif np.size(observation) == len(row):
+        row[:] = np.ravel(observation)
+    else:
+        raise UserError(f"An observation has {len(row)} numbers, not {np.size(observation)}.")
+    return row
+
+
+def _table_judge(ridge: float, saved: Arrays) -> Judge:
+    q, evidence, tries, refusals, radius = (
+        saved[f"tables.{name}"] for name in ("q", "evidence", "tries", "refusals", "radius")
+    )
+
+    def judge(observation: Any) -> Judgement:
+        s = _number(observation, len(q))
+        mask = np.asarray(elimination.never_empty(evidence[s] <= radius))
+        bounds = counts.bounds(tries[s], refusals[s], ridge, radius.astype(float) ** 2)
+        return Judgement(q[s].copy(), mask, *bounds)
+
+    return judge
+
+
+def _mlp_judge(settings: VectorSettings, saved: Arrays) -> Judge:
+    model = update.model_of(settings, settings.num_actions)
+    shapes = jax.eval_shape(lambda: mlp.networks(settings, 0))
+    parts = snapshots.unflatten(dict(zip(("weights", "judge"), shapes, strict=True)), saved)
+    q, (aen, bandit, beta) = jax.device_put((parts["weights"].q.params, parts["judge"]))
+
+    def judge(observation: Any) -> Judgement:
+        batch = _row(settings, observation)[None]
+        x = update.features(model.aen, aen, batch)[0]
+        mask = elimination.admissible(bandit, x, beta, settings.threshold)
+        mask |= settings.mask_in == "targets"
+        values = update.outputs(model.q, q, batch)[0]
+        return jax.device_get(Judgement(values, mask, *elimination.bounds(bandit, x, beta)))
+
+    return judge
+
+
+def _actor_judge(job: Job, settings: GameSettings | GymSettings, saved: Arrays) -> Judge:
+    task: Any
+    if isinstance(settings, GameSettings):
+        task = load_task(settings.task, settings.story, settings.actions, settings.refusals)
+    else:
+        task = GymTask(range(settings.num_actions))
+    agent = Agent(settings, job.agent, job.seed, task)
+    agent.load(snapshots.unflatten({"agent": agent.state()}, saved)["agent"])
+
+    def state_of(observation: Any) -> np.ndarray:
+        if not isinstance(settings, GameSettings):
+            return agent.states.ids_of([_row(settings, observation)])
+        ids = np.array([BLANK])
+        history = observation if isinstance(observation, list) else [observation]
+        for seen in history[-settings.frames :]:
+            shown = seen["reply"], seen["look"], seen["inventory"], int(seen["score"])
+            ids = agent.states.after(ids, [Outcome(*shown, 0.0, False, False, False, False)])
+        return ids
+
+    def judge(observation: Any) -> Judgement:
+        ids = state_of(observation)
+        return Judgement(agent.values(ids[0]), agent.masks(ids)[0], *agent.mask.bounds(ids[0]))
+
+    return judge
