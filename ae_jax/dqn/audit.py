@@ -1,10 +1,11 @@
 """Measures a mask against the truth: the signal that each action gets from a saved state.
 
-Trying every action is costly, so each evaluation adds a few visited states to a rolling sample.
+Trying every action is costly, so a few visited states join a rolling sample between evaluations.
 Learning never reads it.
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +19,22 @@ class Audit:
     def __init__(self, commands: Sequence[str], rng: np.random.Generator) -> None:
         self._actions = np.sort(rng.permutation(len(commands))[:MAX_ACTIONS])
         self.commands = [commands[action] for action in self._actions]
+        self._seed, self.due = int(rng.integers(2**63)), 0
         self.ids = np.zeros(0, np.int32)
         self._invalid = np.zeros((0, len(self._actions)), bool)
 
-    def add(self, ids: np.ndarray, signals: Sequence[np.ndarray]) -> None:
-        self.ids = np.concatenate([self.ids, ids])[-MAX_STATES:]
-        self._invalid = np.vstack([self._invalid, *signals])[-MAX_STATES:]
+    def sample(
+        self, ids: np.ndarray, probe: Callable[[int, list[Any]], np.ndarray], gap: int
+    ) -> None:
+        """Adds one game's state, and sets when the next is due, for evaluations `gap` apart.
+
+        The time is random because games run in step: at an evaluation all may have just begun.
+        """
+        rng = np.random.default_rng([self._seed, self.due])
+        game = int(rng.integers(len(ids)))
+        self.ids = np.append(self.ids, ids[game])[-MAX_STATES:]
+        self._invalid = np.vstack([self._invalid, probe(game, self.commands)])[-MAX_STATES:]
+        self.due += 1 + int(rng.random() * 2 * gap / STATES_PER_EVALUATION)
 
     def measure(self, masks_of: Callable[[np.ndarray], np.ndarray]) -> Row:
         masks = masks_of(self.ids)
@@ -49,7 +60,7 @@ class Audit:
         ]
 
     def state(self) -> dict[str, np.ndarray]:
-        return {"ids": self.ids, "invalid": self._invalid}
+        return {"ids": self.ids, "invalid": self._invalid, "due": np.array(self.due)}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
-        self.ids, self._invalid = state["ids"], state["invalid"]
+        self.ids, self._invalid, self.due = state["ids"], state["invalid"], int(state["due"])

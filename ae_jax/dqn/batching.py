@@ -10,13 +10,16 @@ def in_batches(
     function: Callable[..., Any], sizes: Sequence[int], *columns: np.ndarray
 ) -> np.ndarray:
     """Each batch has the smallest of the ascending `sizes` that fits, padded with zeros."""
-    results = []
+    results = None
     for start in range(0, len(columns[0]), sizes[-1]):
         parts = [column[start : start + sizes[-1]] for column in columns]
         count = len(parts[0])
         size = next(size for size in sizes if size >= count)
-        results.append(np.asarray(function(*(padded(part, size) for part in parts)))[:count])
-    return np.concatenate(results)
+        result = np.asarray(function(*(padded(part, size) for part in parts)))
+        if results is None:
+            results = np.empty((len(columns[0]), *result.shape[1:]), result.dtype)
+        results[start : start + count] = result[:count]
+    return np.asarray(results)
 
 
 def padded(rows: np.ndarray, size: int) -> np.ndarray:

@@ -29,6 +29,7 @@ class Episode:
     """One greedy episode."""
 
     reward: float = 0.0
+    steps: int = 0
     success: bool = False
     turns: list[tuple[int, int, Outcome]] = dataclasses.field(default_factory=list)
     opening: str = ""
@@ -79,6 +80,9 @@ class ActorLearner:
 
     def _play_round(self, count: int) -> None:
         settings, agent, commands = self.settings, self.agent, self.task.commands
+        while self._audit.due <= self.step:
+            gap = max(settings.eval_every, int(self.step * settings.eval_growth))
+            self._audit.sample(self._ids, self.actors.probe, gap)
         s_tm1 = self._ids[:count].copy()
         a_tm1 = agent.act(s_tm1, self.step, self._rng)
         self.actors.submit(range(count), [commands[action] for action in a_tm1.tolist()])
@@ -96,7 +100,8 @@ class ActorLearner:
         self._ages[:count] += 1
         self._rewards[:count] += r_t
         last = terminal | columns.truncated | (self._ages[:count] == settings.horizon)
-        agent.observe(Steps(s_tm1, a_tm1, settings.scaled(r_t), s_t, refused, terminal))
+        # A command that hangs the game is as pointless as a refused one.
+        agent.observe(Steps(s_tm1, a_tm1, settings.scaled(r_t), s_t, refused | fault, terminal))
 
         self._tally["steps"] += count
         self._tally["refused"] += int(refused.sum())
@@ -127,7 +132,9 @@ class ActorLearner:
                     slots.tolist(), ids.tolist(), actions, outcomes, strict=True
                 ):
                     episode = batch[slot - self.stride]
-                    episode.turns.append((state, action, outcome))
+                    episode.steps += 1
+                    if count == 1:  # for a transcript; many episodes' text would fill the memory
+                        episode.turns.append((state, action, outcome))
                     episode.reward += outcome.reward
                     episode.success = outcome.success
                 going = [not (outcome.terminal or outcome.truncated) for outcome in outcomes]
@@ -139,10 +146,6 @@ class ActorLearner:
     def evaluate(self) -> list[Row]:
         rng = self._generator(_EVALUATION, self.step)
         episodes = self._greedy_episodes(self.settings.eval_episodes, rng)
-        games = rng.permutation(self.stride)[: audit.STATES_PER_EVALUATION]
-        self._audit.add(
-            self._ids[games], [self.actors.probe(g, self._audit.commands) for g in games]
-        )
         tally, self._tally = self._tally, dict.fromkeys(self._tally, 0)
         successes = sum(episode.success for episode in episodes)
         return [
@@ -176,7 +179,7 @@ class ActorLearner:
 
     def play(self, episodes: int) -> list[list[tuple[float, int]]]:
         played = self._greedy_episodes(episodes, self._generator(_PLAY))
-        return [[(episode.reward, len(episode.turns)) for episode in played]]
+        return [[(episode.reward, episode.steps) for episode in played]]
 
     def _state(self) -> dict[str, Any]:
         counters = [

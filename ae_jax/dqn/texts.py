@@ -55,7 +55,8 @@ class TextStates:
 
     def _belongings(self, outcome: Outcome) -> str:
         # Points are paid once. Without the score, a second visit looks as rewarding as the first.
-        score = f"{outcome.score} " if self._settings.shows_score else ""
+        # It is unsigned, since a minus sign is no part of a word.
+        score = f"{outcome.score % 2**16} " if self._settings.shows_score else ""
         return score + outcome.inventory
 
     def after(self, previous: np.ndarray, outcomes: Sequence[Outcome]) -> np.ndarray:

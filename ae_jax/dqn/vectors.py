@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import re
 import sys
 import tempfile
@@ -25,6 +26,7 @@ class Vectors:
     """The vectors of `source`: a gensim model's name, or a word2vec or GloVe file."""
 
     def __init__(self, source: str) -> None:
+        source = os.path.expanduser(source)
         self.identity = source if is_model_name(source) else _checksum(Path(source))
         cached = Path(pooch.os_cache("ae-jax"), "vectors", f"{self.identity}.npy")
         words = cached.with_suffix(".words.npy")

@@ -77,6 +77,7 @@ class Game:
         story = rules.story
         self.emulator = Emulator(story)
         self._goal = rules.goal
+        self.step_reward = 0.0 if rules.goal is None else float(STEP_REWARD)
         self._verdict = Judge(rules.refusals).verdict
         position = memoryview(bytearray(position_size(story)))
         self.reset(1, position)
@@ -127,9 +128,7 @@ class Game:
                 unchanged = look == old_look and inventory == old_inventory
                 refused = is_refusal(verdict, reply, look, unchanged)
         _write_view(after, look, inventory, score)
-        reward = float(score - old_score)
-        if self._goal is not None:
-            reward += STEP_REWARD + GOAL_REWARD * success
+        reward = score - old_score + self.step_reward + GOAL_REWARD * success
         return Outcome(
             reply, look, inventory, score, reward, refused, over or success, success, False
         )

@@ -49,7 +49,9 @@ class Player:
             before, after = positions[place], positions[place ^ 1]
             if index in faulty:
                 after[:] = before
-                outcome = Outcome("", *read_view(before), 0.0, False, False, False, True)
+                outcome = Outcome(
+                    "", *read_view(before), game.step_reward, False, False, False, True
+                )
             elif isinstance(job, str):
                 outcome = game.step(before, job, after)
             else:

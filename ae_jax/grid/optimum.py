@@ -17,7 +17,9 @@ def action_values(size: int, steps_left: int, discount: float = 1.0) -> np.ndarr
             world.OBEYS_FITTING * after + (1 - world.OBEYS_FITTING) * after.mean(0)
         )
         q[:, world.GOAL] = 0
-        values = q.max(0)
+        values, before = q.max(0), values
+        if np.allclose(values, before, rtol=0, atol=1e-12):
+            break
     return q.T
 
 

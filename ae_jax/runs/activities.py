@@ -145,8 +145,8 @@ class Training:
         self._write(step, states)
 
     def save(self) -> None:
-        self._saved_at = time.monotonic()
         self._write(self._learner.step, self._learner.snapshot())
+        self._saved_at = time.monotonic()
 
     def _write(self, step: int, states: list[Any]) -> None:
         self._count_time()

@@ -20,6 +20,7 @@ _XLA_FLAGS = (
     "xla_cpu_disable_loop_unrolling=1",
     "--xla_disable_hlo_passes=tree_reduction_rewriter",
     "--xla_cpu_prefer_vector_width=512",
+    "--xla_gpu_deterministic_ops=true",  # else gradients are summed in any order
 )
 
 

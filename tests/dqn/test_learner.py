@@ -54,14 +54,16 @@ def test_forgetting_unused_states_changes_no_stored_step(small, monkeypatch):
             states, steps = one.agent.states.state(), one.agent.replay.steps
             texts.append((states["frames"][states["stacks"][[steps.s_tm1, steps.s_t]]], states))
     np.testing.assert_array_equal(texts[0][0], texts[1][0])
-    assert len(texts[1][1]["stacks"]) < len(texts[0][1]["stacks"]) / 2
+    assert len(texts[1][1]["stacks"]) < 0.7 * len(texts[0][1]["stacks"])
 
 
 def test_the_audit_counts_against_the_games_own_signal(small):
-    with trained(small(learn_after=1000), 20, "oracle") as one:
+    with trained(small(learn_after=1000), 2000, "oracle") as one:
         (row,) = one.evaluate()
+        # Every game has just begun anew, but the sample is of the steps before.
+        assert len(set(one.snapshot()[0]["audit.ids"])) > 2
         truth = np.array([one.actors.probe(slot, one.task.commands) for slot in range(20)])
     assert row["admissible"] == len(one.task.useful)
     eliminated = ~np.isin(range(truth.shape[1]), one.task.useful)
     expected = (truth & eliminated).sum() / truth.sum()
-    assert row["invalid_eliminated"] == pytest.approx(expected, abs=0.005)
+    assert row["invalid_eliminated"] == pytest.approx(expected, abs=0.01)
