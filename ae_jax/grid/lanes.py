@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import psutil
 from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -29,9 +30,10 @@ def each(function: Callable[..., Any], *axes: Any) -> Any:
 def most_per_device(run_bytes: int) -> int:
     if on_cpu():
         return int(np.clip(_CPU_BYTES // run_bytes, 1, _CPU_LANES))
-    return max(
-        1, jax.local_devices()[0].memory_stats()["bytes_limit"] // _DEVICE_SHARE // run_bytes
-    )
+    # A checkpoint passes through the host's memory. Some allocators tell no limit of their own.
+    host = psutil.virtual_memory().total // jax.local_device_count()
+    device = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", host)
+    return max(1, min(host, device) // _DEVICE_SHARE // run_bytes)
 
 
 def _sharding() -> NamedSharding:

@@ -33,6 +33,7 @@ class GridLearner(LaneLearner):
         settings = jobs[0].settings
         assert isinstance(settings, GridSettings)
         self._world = world.Grid(settings.grid_size, settings.categories)
+        self._policies: tuple[int, list[Any]] = -1, []  # of all lanes, and their step
         super().__init__(jobs, tabular, self._world)
 
     def evaluate(self) -> list[Row]:
@@ -49,5 +50,7 @@ class GridLearner(LaneLearner):
             "start": world.start_cell(size),
             "goal": world.GOAL,
         }
-        policy = self._lanes.get(self._call(_policy_program(self._world)))[job]
+        if self._policies[0] != self.step:
+            self._policies = self.step, self._lanes.get(self._call(_policy_program(self._world)))
+        policy = self._policies[1][job]
         return {"map": plan | jax.tree.map(np.ndarray.tolist, policy)}

@@ -1,5 +1,6 @@
 """AE Q-learning with a table, for one seed, as pure functions."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -8,6 +9,7 @@ from jax import lax
 
 from ae_jax.elimination import counts, masked_greedy, masked_max, never_empty
 from ae_jax.elimination.bandit import confidence_radius
+from ae_jax.grid import lanes
 from ae_jax.grid.episodes import (
     FIRST_EPISODE,
     LAYOUT,
@@ -75,7 +77,16 @@ def train(world: World, knobs: Knobs, state: State, start: jax.Array, stop: jax.
             return now.tables, *_step(world, knobs, now, scramble(starts, index))
 
         first, last = (jnp.clip(step - chunk * CHUNK, 0, CHUNK) for step in (start, stop))
-        return lax.fori_loop(first, last, one_step, carry)
+        if lanes.on_cpu():
+            return lax.fori_loop(first, last, one_step, carry)
+
+        def step_if_due(index: jax.Array, carry: Any) -> Any:
+            tables, *after = one_step(index, carry)
+            keep = functools.partial(jnp.where, (first <= index) & (index < last))
+            return tables, *jax.tree.map(keep, tuple(after), carry[1:])
+
+        # A GPU asks the host at every turn of a loop whose length it does not know.
+        return lax.fori_loop(0, CHUNK, step_if_due, carry)
 
     origin = jnp.int32(0)
     unchanged = (origin, origin, _load(state.tables, origin, origin))

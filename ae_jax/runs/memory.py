@@ -9,7 +9,7 @@ from ae_jax.runs.plan import Cell, Plan
 from ae_jax.settings import GameSettings, GridSettings, GymSettings, LaneSettings, OwnSettings
 
 _PROCESS = 450 * 2**20  # Python, JAX and its compiler
-_TYPICAL_STATES = 200_000
+_TYPICAL_FRAMES = 200_000
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -19,7 +19,8 @@ def needed(cell: Cell, agents: tuple[str, ...]) -> int:
     if isinstance(settings, LaneSettings | GymSettings):
         return _PROCESS + 6 * max(settings.run_bytes, 2**24)
     assert isinstance(settings, GameSettings)
-    actions, states = cell.num_actions, min(settings.replay, settings.steps, _TYPICAL_STATES)
+    actions = cell.num_actions
+    states = min(settings.replay, settings.steps, _TYPICAL_FRAMES * settings.frames)
     words = settings.description_words + settings.inventory_words
     filters = settings.q_filters + settings.aen_filters
     outputs = (settings.hidden or 3 * settings.q_filters) + 3 * settings.aen_filters
@@ -29,7 +30,8 @@ def needed(cell: Cell, agents: tuple[str, ...]) -> int:
     total = _PROCESS + 100 * settings.replay + (4 * words + 400) * states + 32 * parameters
     total += (3 * sampled + 512) * actions + 100 * settings.batch * filters
     if "ae" in agents:
-        total += 4 * 4 * actions * (3 * settings.aen_filters + 1) ** 2 + states * actions // 8
+        features = 3 * settings.aen_filters + 1
+        total += 3 * 4 * actions * features**2 + states * (actions // 8 + 4 * features)
     return total
 
 
