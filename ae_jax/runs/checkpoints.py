@@ -58,7 +58,14 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, NotImplementedError) as error:
+    except (
+        zipfile.BadZipFile,
+        ValueError,
+        KeyError,
+        TypeError,
+        EOFError,
+        NotImplementedError,
+    ) as error:
         raise UserError(
             f"The checkpoint {path} is damaged ({error}). Restore it from a copy, or delete it to "
             "train that run again."

@@ -7,11 +7,10 @@ import itertools
 import numbers
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ae_jax import presets
 from ae_jax.errors import UserError, suggestion
-from ae_jax.learning import OwnEnv
 from ae_jax.runs.cluster import Launch
 from ae_jax.settings import (
     GAME_TASKS,
@@ -25,6 +24,9 @@ from ae_jax.settings import (
     VectorSettings,
     specs,
 )
+
+if TYPE_CHECKING:  # --help needs this module, and no NumPy
+    from ae_jax.learning import OwnEnv
 
 
 def _own_first(group: type) -> dict[str, Spec]:
@@ -85,7 +87,7 @@ def group_of(task: str) -> type[Settings]:
     return _GROUPS.get(task, GameSettings)
 
 
-def resolve(given: Mapping[str, Any], own: OwnEnv | None = None) -> Settings:
+def resolve(given: Mapping[str, Any], own: "OwnEnv | None" = None) -> Settings:
     """Returns whole settings from checked values."""
     if own:
         if named := sorted(given.keys() & {"task", "preset"}):
@@ -109,7 +111,8 @@ def resolve(given: Mapping[str, Any], own: OwnEnv | None = None) -> Settings:
 
 def meaning(name: str) -> str:
     spec = SPECS[name]
-    lead = {str: "One of", tuple: "From"}.get(spec.kind)
+    leads: dict[type, str] = {str: "One of", tuple: "From"}
+    lead = leads.get(spec.kind)
     return f"{spec.help} {lead}: {', '.join(spec.words)}." if lead and spec.words else spec.help
 
 

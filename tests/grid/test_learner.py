@@ -101,7 +101,7 @@ def test_the_accelerators_vmap_gives_the_same_tables(monkeypatch):
     in_turn = trained(jobs, 3000)
     expected = in_turn.evaluate(), in_turn.snapshot()
     monkeypatch.setattr(lanes, "on_cpu", lambda: False)
-    monkeypatch.setattr("ae_jax.grid.learner._programs", type(in_turn._programs))
+    monkeypatch.setattr("ae_jax.grid.batch._programs", type(in_turn._programs))
     at_once = trained(jobs, 3000)
     np.testing.assert_equal((at_once.evaluate(), at_once.snapshot()), expected)
 
