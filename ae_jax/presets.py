@@ -169,5 +169,7 @@ def own_defaults(task: str, num_states: int, time_limit: int | None) -> dict[str
     defaults = _OWN | (_OWN_TABLE if task == "jax_table" else _OWN_NETWORKS)
     if task == "gymnasium":
         defaults |= {"priority": 0.7, "novelty": 0.0}
+    if task == "jax_vectors":
+        defaults["update_every"] = 4  # uniform replay needs more updates than prioritised
     weight_bound = num_states**0.5 if task == "jax_table" else 1.0
     return defaults | {"horizon": time_limit or 500, "weight_bound": weight_bound}

@@ -12,7 +12,7 @@ import numpy as np
 
 from ae_jax.errors import UserError
 from ae_jax.learning import OwnEnv
-from ae_jax.own import gym_env, jax_env
+from ae_jax.own import gym_env, jax_env, jax_trial
 from ae_jax.own.contract import MAX_TIME_LIMIT, Reader, Trial, blamed, signal_in_info
 
 
@@ -31,18 +31,21 @@ def receive(
         if isinstance(env, str):
             # The trainers do not have the user's registry, so they get the entry itself.
             env = functools.partial(gymnasium.make, gymnasium.spec(env))
-        make = env if callable(env) else functools.partial(copy.deepcopy, env)
+        is_maker = isinstance(env, type) or (callable(env) and not hasattr(env, "step"))
+        make = env if is_maker else functools.partial(copy.deepcopy, env)
         made = make()
     source: gym_env.Source | jax_env.Source
     if isinstance(made, gymnasium.Env):
-        with made:
+        with made, make() as other:
+            if made.unwrapped is other.unwrapped:
+                raise UserError("env must make a new environment at each call: many play at once.")
             if params is not None:
                 raise UserError("params is for JAX environments. Leave it out.")
             source = gym_env.Source(make, signal or signal_in_info, success)
             trial = gym_env.try_out(source, made)
     else:
         source = jax_env.Source(made, params, signal or signal_in_info, success)
-        trial = jax_env.try_out(source)
+        trial = jax_trial.try_out(source)
     if not all(np.isfinite(column).all() for column in trial.columns):
         raise UserError(f"{trial.facts['env']} gave an observation or a reward that is not finite.")
     with blamed("Pickling the environment for the trainer processes"):

@@ -1,16 +1,12 @@
 """A pure-JAX environment with gymnax's interface, as a `World`."""
 
-import math
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 from ae_jax.errors import UserError
-from ae_jax.grid.episodes import begin, restart_if
-from ae_jax.own import contract
 from ae_jax.own.contract import Reader, Transition, blamed, returned
 from ae_jax.own.keys import key_of
 
@@ -35,13 +31,13 @@ def _is_key(leaf: Any) -> bool:
     return jnp.issubdtype(jnp.asarray(leaf).dtype, jax.dtypes.prng_key)
 
 
-def _plain(leaf: Any) -> jax.Array:
+def plain(leaf: Any) -> jax.Array:
     """Python's numbers get a firm type here, or a loop's carry would change its own."""
     return jax.random.key_data(leaf) if _is_key(leaf) else jnp.array(leaf, jnp.result_type(leaf))
 
 
 def _form(tree: Any) -> dict[str, str]:
-    leaves = jax.tree.leaves_with_path(jax.tree.map(_plain, tree))
+    leaves = jax.tree.leaves_with_path(jax.tree.map(plain, tree))
     return {jax.tree_util.keystr(path): f"{x.dtype}{list(x.shape)}" for path, x in leaves}
 
 
@@ -104,7 +100,7 @@ class JaxWorld:
                 f"it is {wanted}."
             )
         seen = seen.astype(jnp.int32 if self.num_states else jnp.float32)
-        position = _Position([_plain(leaf) for leaf in jax.tree.leaves(state)], seen, age)
+        position = _Position([plain(leaf) for leaf in jax.tree.leaves(state)], seen, age)
         return position, seen if self.num_states else seen.ravel()
 
     def _state(self, position: _Position) -> Any:
@@ -128,20 +124,26 @@ class JaxWorld:
         env, _, signal, success = self._source
         with blamed(f"{_STEP}, under jit,"):
             result = env.step(key_of(bits), self._state(before), action, self.params)
-            seen, state, reward, done, info = returned(
-                result, _STEP, "observation, state, reward, done, info"
-            )
+            seen, state, reward, *flags, info = _step_result(result)
             position, s_t = self._position(seen, state, before.age + 1)
-            # gymnax's `done` also rises at its time limit, which does not end the future.
-            done = _scalar("done", done).astype(bool)
-            late = done & (self.time_limit is not None and position.age >= self.time_limit)
-            truncated = _scalar('info["truncated"]', info.get("truncated", late)).astype(bool)
-        step = Transition(before.observation, action, reward, seen, done & ~truncated, info)
+            terminal, over = self._ending(flags, info, position.age)
+            reached = info.get("final_observation", seen)
+        step = Transition(before.observation, action, reward, reached, terminal, info)
         with blamed("The function signal or success, under jit,"):
             refused = _scalar("The signal", signal(step))
             won = _scalar("success", success(step) if success else False).astype(bool)
         reward = _scalar("The reward", reward).astype(jnp.float32)
-        return position, s_t, reward, refused, step.terminated, done | truncated, won
+        return position, s_t, reward, refused, terminal, over, won
+
+    def _ending(self, flags: list[Any], info: Any, age: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Returns whether nothing follows a step, and whether its episode is over."""
+        done, *truncated = (_scalar("done", flag).astype(bool) for flag in flags)
+        if truncated:
+            return done, done | truncated[0]
+        # A lone `done` also rises at the time limit, which does not end the future.
+        late = done & (self.time_limit is not None and age >= self.time_limit)
+        late = _scalar('info["truncated"]', info.get("truncated", late)).astype(bool)
+        return done & ~late, done | late
 
     def step(self, layout: Any, env: Any, action: jax.Array, bits: jax.Array) -> tuple[Any, ...]:
         position, s_t, reward, refused, *ending = self.raw_step(env, action, bits)
@@ -151,39 +153,14 @@ class JaxWorld:
         return position, s_t, reward, refused.astype(bool), *ending
 
 
+def _step_result(result: Any) -> tuple[Any, ...]:
+    """gymnax has had both forms: with `done`, and with `terminated, truncated` in its place."""
+    if isinstance(result, tuple) and len(result) == 6:
+        return result
+    return returned(result, _STEP, "observation, state, reward, done, info")
+
+
 def _scalar(name: str, value: Any) -> jax.Array:
     if jnp.shape(value):
         raise UserError(f"{name} must be one number, not an array of shape {jnp.shape(value)}.")
     return jnp.asarray(value)
-
-
-def try_out(source: Source) -> contract.Trial:
-    world = JaxWorld(source)
-    task = "jax_table" if world.num_states else "jax_vectors"
-    sizes = world.num_actions, world.num_states, math.prod(world.shape)
-    facts = contract.facts_of(task, world.name, *sizes)
-
-    def one_step(episode: Any, drawn: Any) -> Any:
-        action, bits = drawn
-        env, s_t, *rest = world.raw_step(episode.env, action, bits)
-        after = restart_if(rest[3], world, (), episode._replace(env=env, s_t=s_t), bits)
-        return after, (jnp.stack([episode.s_t, s_t]), *rest)
-
-    rng = np.random.RandomState(0)
-    actions = rng.randint(world.num_actions, size=contract.TRIAL_STEPS, dtype=np.int32)
-    bits = rng.randint(2**32, size=(len(actions), 2), dtype=np.uint32)
-    walk = jax.jit(lambda: lax.scan(one_step, begin(world, (), bits[-1]), (actions, bits))[1])
-    seen, _, signals, *_ = columns = jax.device_get(walk())
-    for value in np.unique(signals).tolist():
-        contract.as_signal(value)
-    if world.num_states and len(outside := seen[(seen < 0) | (seen >= world.num_states)]):
-        raise UserError(
-            f"The observation {outside[0]} is not one of the {world.num_states} states."
-        )
-    numbers = [
-        x
-        for x in jax.tree.leaves(world.params)
-        if isinstance(x, int | float | jax.Array | np.ndarray)
-    ]
-    params = [np.nan_to_num(_plain(number), posinf=1e30, neginf=-1e30) for number in numbers]
-    return contract.Trial(facts, world.time_limit, [*columns, *params])

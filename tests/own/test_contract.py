@@ -44,6 +44,7 @@ BROKEN = [
     (replaced(GymCorridor, 1, lambda reward: next(COUNTER)), {}, "does not repeat itself"),
     (replaced(GymCorridor, 1, lambda reward: np.nan), {}, "not finite"),
     (changed(GymCorridor, lock=threading.Lock()), {}, "Pickling"),
+    (itertools.repeat(GymCorridor()).__next__, {}, "a new environment at each call"),
     ("Pendulum-v1", {}, "must be Discrete"),
     ("Nowhere-v0", {}, "Nowhere"),
     (GymCorridor(), {"signal": "signal"}, "signal must be a function"),

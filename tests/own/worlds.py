@@ -50,6 +50,12 @@ class Corridor:
 
 
 class VectorCorridor(Corridor):
+    """Tells the two endings apart, as gymnax 1.1 does."""
+
+    def step(self, key, state, action, params):
+        seen, after, reward, done, info = super().step(key, state, action, params)
+        return seen, after, reward, reward > 0, done & (reward == 0), info
+
     def observation_space(self, params):
         return SimpleNamespace(shape=(CELLS,))
 
