@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ae_jax.cli.display import progress_bar
 from ae_jax.errors import TrainingError
-from ae_jax.learning import OwnEnv, Row
+from ae_jax.learning import MEASURES, OwnEnv, Row
 from ae_jax.report import folder as stored
 from ae_jax.report.summary import summarise
 from ae_jax.runs import config, evaluation, executors, plan
@@ -83,7 +83,7 @@ class Run:
         with stored.reading(self.path / "metrics.csv") as path, path.open(encoding="utf-8") as file:
             return [
                 row
-                | {name: json.loads(row[name] or "null") for name in ("seed", *stored.COLUMNS)}
+                | {name: json.loads(row[name] or "null") for name in ("seed", *MEASURES)}
                 | {axis: getattr(cells.cells[row["cell"]].settings, axis) for axis in cells.axes}
                 for row in csv.DictReader(file)
             ]

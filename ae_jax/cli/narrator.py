@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ae_jax.cli.scenes import Scene, Turn
 from ae_jax.errors import UserError
 from ae_jax.report.text import number, plural, printable
 from ae_jax.runs.policies import Judgement, Policy
-from ae_jax.runs.scenes import Scene, Turn
 
 
 def _say(text: str) -> None:

@@ -25,8 +25,9 @@ def define_flags(registry: flags.FlagValues) -> None:
 
 
 def run(registry: flags.FlagValues, arguments: list[str]) -> int:
+    from ae_jax.cli import scenes
     from ae_jax.cli.narrator import Narrator
-    from ae_jax.runs import evaluation, policies, scenes
+    from ae_jax.runs import evaluation, policies
 
     folder = options.one_path(arguments, "run folder")
     plan = evaluation.open_plan(folder, registry.story)

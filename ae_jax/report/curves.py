@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from ae_jax.learning import MEASURES
 from ae_jax.report import stats, text
-from ae_jax.report.folder import COLUMNS, Cell, Run
+from ae_jax.report.folder import Cell, Run
 
-_AVERAGED = tuple(name for name in COLUMNS if name not in ("step", "eval_return"))
+_AVERAGED = tuple(name for name in MEASURES if name not in ("step", "eval_return"))
 _RETURN = ("eval_return", "eval_return_low", "eval_return_high")
 _MEASURED = (*_RETURN, *_AVERAGED)
 

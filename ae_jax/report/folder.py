@@ -14,23 +14,11 @@ from typing import Any
 import numpy as np
 
 from ae_jax.errors import UserError
+from ae_jax.learning import MEASURES
 
-COLUMNS = (
-    "step",
-    "seconds",
-    "train_return",
-    "eval_return",
-    "eval_success",
-    "admissible",
-    "refused",
-    "invalid_eliminated",
-    "valid_eliminated",
-    "optimal_return",
-    "faults",
-)
-_EVALUATION = np.dtype([(name, np.float64) for name in COLUMNS])
+_EVALUATION = np.dtype([(name, np.float64) for name in MEASURES])
 
-# A record of COLUMNS for each evaluation, in order of step, with NaN for what is not defined.
+# A record of MEASURES for each evaluation, in order of step, with NaN for what is not defined.
 Run = np.ndarray
 
 
@@ -119,7 +107,7 @@ def _read_runs(path: Path, cells: dict[str, Cell]) -> None:
         reader = csv.reader(file, strict=True)
         position = {name: index for index, name in enumerate(next(reader, []))}
         run_of = operator.itemgetter(*(position[name] for name in ("cell", "agent", "seed")))
-        numbers_of = operator.itemgetter(*(position[name] for name in COLUMNS))
+        numbers_of = operator.itemgetter(*(position[name] for name in MEASURES))
         seeds = {seed for cell in cells.values() for seed in cell.seeds}
         try:
             for (cell, agent, seed), rows in itertools.groupby(filter(None, reader), run_of):

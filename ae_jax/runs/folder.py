@@ -11,24 +11,11 @@ import filelock
 
 from ae_jax.errors import UserError
 from ae_jax.files import PARTIAL_SUFFIX, replacing, write_json
-from ae_jax.learning import Job
+from ae_jax.learning import MEASURES, Job
 from ae_jax.runs import checkpoints, config
 from ae_jax.runs.failure import Failure
 from ae_jax.runs.plan import Plan
 
-MEASURES = (
-    "step",
-    "seconds",
-    "train_return",
-    "eval_return",
-    "eval_success",
-    "admissible",
-    "refused",
-    "invalid_eliminated",
-    "valid_eliminated",
-    "optimal_return",
-    "faults",
-)
 _LOCK = ".lock"
 
 

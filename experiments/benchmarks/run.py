@@ -8,6 +8,7 @@ import importlib.metadata
 import itertools
 import platform
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from absl import app, flags
@@ -18,7 +19,6 @@ from ae_jax.runs.pool import cores
 HERE = Path(__file__).parent
 REPEATS = flags.DEFINE_integer("repeats", 3, "Times that each pair is measured.")
 EMBEDDINGS = flags.DEFINE_string("embeddings", None, "300-d vectors for `paper`; else word2vec's.")
-PAPER_TASKS = flags.DEFINE_list("paper_tasks", ["egg", "zork"], "The tasks that `paper` times.")
 GRID_SCALE = flags.DEFINE_float("grid_scale", 1, "Multiplies the grid's steps; raise it on a GPU.")
 RATIO_COLUMNS = ("work", "baseline", "its rate", "ae-jax", "ratio", "compiling", "peak memory")
 
@@ -92,30 +92,26 @@ def fast():
 
 
 def paper():
-    """The first whole refit period of learning. The spread is over its five parts."""
+    """The first whole refit period of learning; the spread is over its five parts.
+
+    The two runs go side by side, a core each. Each baseline has the machine to itself.
+    """
     row(*RATIO_COLUMNS, header=True)
-    vectors = {"embeddings": EMBEDDINGS.value} if EMBEDDINGS.value else {}
-    for task, actions, count in (("egg", "a1", 209), ("zork", "a4", 1226)):
-        if task not in PAPER_TASKS.value:
-            continue
-        settings = {"task": task, "actions": actions, "preset": "paper", **vectors}
-        theirs = [baseline("update_torch", count, 10) for _ in range(2)]
-        run = train(cold=True, steps=100_000, **settings)
+    given = {"preset": "paper", "steps": 100_000}
+    given |= {"embeddings": EMBEDDINGS.value} if EMBEDDINGS.value else {}
+    cases = (("egg", "a1", 209), ("zork", "a4", 1226))
+    torch = [[baseline("update_torch", case[2], 10) for _ in range(2)] for case in cases]
+    with ThreadPoolExecutor() as threads:
+        runs = list(threads.map(lambda c: train(True, task=c[0], actions=c[1], **given), cases))
+    for (task, actions, count), theirs, run in zip(cases, torch, runs, strict=True):
         theirs += [baseline("update_torch", count, 10) for _ in range(3)]
         times = [float(r["seconds"]) for r in run.rows if int(r["step"]) >= 50_000]
         ours = [10_000 / (end - begin) for begin, end in itertools.pairwise(times)]
         outside = run.seconds - times[-1]
         ratio_row(f"`paper`, {task} `{actions}`", "PyTorch", theirs, ours, outside, run.peak_bytes)
         whole = 50_000 / (times[-1] - times[0])
-        row(
-            "the whole period",
-            "",
-            "",
-            number(whole),
-            f"{whole / statistics.median(theirs):.1f}×",
-            "",
-            "",
-        )
+        ratio = f"{whole / statistics.median(theirs):.1f}×"
+        row("the whole period", "", "", number(whole), ratio, "", "")
 
 
 def _timed(cases):
