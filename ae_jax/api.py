@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ae_jax.cli.display import progress_bar
+from ae_jax.columns import MEASURES
 from ae_jax.errors import TrainingError
-from ae_jax.learning import MEASURES, OwnEnv, Row
+from ae_jax.learning import OwnEnv, Row
 from ae_jax.report import folder as stored
 from ae_jax.report.summary import summarise
 from ae_jax.runs import config, evaluation, executors, plan

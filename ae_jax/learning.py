@@ -11,21 +11,6 @@ TRAINING_SEEDS, EVALUATION_SEEDS = (1, 2**30), (2**30, 2**31)  # of an episode's
 Arrays = dict[str, np.ndarray]
 Row = dict[str, Any]
 
-# The numbers in a row of metrics.csv.
-MEASURES = (
-    "step",
-    "seconds",
-    "train_return",
-    "eval_return",
-    "eval_success",
-    "admissible",
-    "refused",
-    "invalid_eliminated",
-    "valid_eliminated",
-    "optimal_return",
-    "faults",
-)
-
 
 class Job(NamedTuple):
     """One agent on one seed in one cell of settings."""

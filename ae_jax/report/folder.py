@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from ae_jax.columns import MEASURES
 from ae_jax.errors import UserError
-from ae_jax.learning import MEASURES
 
 _EVALUATION = np.dtype([(name, np.float64) for name in MEASURES])
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import filelock
 
+from ae_jax.columns import MEASURES
 from ae_jax.errors import UserError
 from ae_jax.files import PARTIAL_SUFFIX, replacing, write_json
-from ae_jax.learning import MEASURES, Job
+from ae_jax.learning import Job
 from ae_jax.runs import checkpoints, config
 from ae_jax.runs.failure import Failure
 from ae_jax.runs.plan import Plan

@@ -84,8 +84,11 @@ def refit():
         row(f"refit over {steps:,} steps among {steps // 10:,} states", f"{taken:.2f} s")
     row("that full replay with its states", megabytes(held))
     with contextlib.closing(GameLearner([Job("", settings, "ae", 0)])) as learner:
+        learner.train(settings.games)
         learner.evaluate()
-        row("an evaluation with its audit", f"{seconds(learner.evaluate):.2f} s")
+        row("an evaluation", f"{seconds(learner.evaluate):.2f} s")
+        taken = seconds(lambda: learner.actors.probe(0, learner.task.commands))
+        row("auditing one state", f"{taken:.3f} s")
 
 
 def report():
