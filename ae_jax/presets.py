@@ -117,6 +117,17 @@ def game_defaults(task: str, preset: str, actions: str | None) -> dict[str, Any]
     return defaults | {"steps": steps, "epsilon_steps": epsilon_steps, "horizon": horizon}
 
 
+def agent_defaults(agent: str, task: str) -> dict[str, Any]:
+    """Returns the defaults in which one agent differs from the others."""
+    # The shared bound must be narrow to say anything of a situation that was never tried.
+    bound = {"beta": 0.01, "threshold": 0.6, "ridge": 0.1}
+    if agent == "shared":
+        return bound | {"reads_commands": True, "unmasked_exploration": 0.1}
+    if agent == "frontier":
+        return bound | {"horizon": 400}
+    return {}
+
+
 def grid_defaults(grid_size: int, signal_noise: float) -> dict[str, Any]:
     return {
         "steps": 30_000_000,

@@ -7,7 +7,8 @@ from typing import Any
 from ae_jax.errors import UserError
 
 GAME_TASKS = ("demo", "egg", "troll", "zork", "game")
-AGENTS = ("ae", "vanilla", "oracle")
+AGENTS = ("ae", "vanilla", "oracle", "shared", "frontier")
+TEXT_AGENTS = ("shared", "frontier")  # they read the commands' words
 MAX_STEPS = 2_000_000_000  # counts are 32-bit
 MAX_SEEDS = 65_536
 
@@ -175,6 +176,9 @@ class GameSettings(ActorSettings):
     vocabulary: int = setting(None, int, "Most words told apart; later ones share one.", 16, 65_535)
     q_filters: int = setting(None, int, "Q's filters per kernel length.", 1, 4096)
     aen_filters: int = setting(None, int, "The AEN's filters per kernel length.", 1, 1024)
+    reads_commands: bool = setting(
+        False, bool, "Q values a command by its words, and by which of them are in view."
+    )
     min_reward: float = setting(None, float, "Training clips rewards below this.", -1e9)
     max_reward: float = setting(None, float, "Training clips to, and divides by, this.", 1e-9)
 

@@ -1,4 +1,4 @@
-"""AE-DQN's choices and learning. `vanilla` and `oracle` are the same agent with another mask."""
+"""AE-DQN's choices and learning. `shared`, `vanilla` and `oracle` only have other masks."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -7,16 +7,19 @@ import jax
 import numpy as np
 
 from ae_jax.dqn import update
-from ae_jax.dqn.batching import in_batches
-from ae_jax.dqn.masks import BanditMask, FixedMask
+from ae_jax.dqn.batching import in_batches, sizes_for
+from ae_jax.dqn.masks import BanditMask, FixedMask, SharedMask
 from ae_jax.dqn.observations import ObservedStates
 from ae_jax.dqn.replay import Replay, Steps
+from ae_jax.dqn.scenes import SceneStates
 from ae_jax.dqn.tables import Memo, with_room
 from ae_jax.dqn.texts import BLANK, TextStates
 from ae_jax.errors import TrainingError
+from ae_jax.games.dictionary import Dictionary
 from ae_jax.settings import ActorSettings, GameSettings, next_due
+from ae_jax.sharing.wording import Wording
 
-_INFERENCE_BATCH = (32, 128)
+_LEARNED_MASKS: dict[str, Any] = {"ae": BanditMask, "shared": SharedMask}
 
 
 class Actions(Protocol):
@@ -30,20 +33,28 @@ class Actions(Protocol):
     def has_goal(self) -> bool: ...
 
 
+def _states_of(settings: ActorSettings, name: str, task: Any) -> Any:
+    if not isinstance(settings, GameSettings):
+        return ObservedStates(settings)
+    if settings.reads_commands or name == "shared":
+        return SceneStates(settings, Wording(task.commands, Dictionary(task.story).stem))
+    return TextStates(settings)
+
+
 class Agent:
     def __init__(self, settings: ActorSettings, name: str, seed: int, task: Actions) -> None:
         self._settings = settings
         self.num_actions = len(task.commands)
-        self.states: Any = (
-            TextStates(settings) if isinstance(settings, GameSettings) else ObservedStates(settings)
-        )
-        self.replay = Replay(settings.replay, settings.priority, networks=1 + (name == "ae"))
-        self._model = update.model_of(settings, self.num_actions, self.states.width)
+        self.states = states = _states_of(settings, name, task)
+        self.replay = Replay(settings.replay, settings.priority, 1 + (name in _LEARNED_MASKS))
+        q_slots = states.num_slots if getattr(settings, "reads_commands", False) else 0
+        slots = q_slots, states.num_slots if name == "shared" else 0
+        self._model = update.model_of(settings, self.num_actions, states.width, slots)
         self._weights = update.init(self._model, seed, self.states.batch(np.array([BLANK])))
         self._everything = FixedMask(np.ones(self.num_actions, bool))
-        self.mask: FixedMask | BanditMask = self._everything
-        if name == "ae":
-            self.mask = BanditMask(settings, self._model.aen, self._weights.aen.params, self.states)
+        self.mask: FixedMask | BanditMask | SharedMask = self._everything
+        if kind := _LEARNED_MASKS.get(name):
+            self.mask = kind(settings, self._model.aen, self._weights.aen.params, states)
         else:
             self._weights = self._weights._replace(aen=None)
         if name == "oracle":
@@ -61,7 +72,7 @@ class Agent:
         def best(ids: np.ndarray, masks: np.ndarray) -> Any:
             return update.best(self._model.q, params, self.states.batch(ids), masks)[part]
 
-        return in_batches(best, _INFERENCE_BATCH, ids, masks)
+        return in_batches(best, sizes_for(self.num_actions), ids, masks)
 
     def _compute_target_values(self, ids: np.ndarray) -> np.ndarray:
         return self._best(self._target, ids, self.masks(ids, "targets"), 1)
@@ -85,11 +96,14 @@ class Agent:
             actions[~explores] = self._best(
                 self._weights.q.params, ids[~explores], masks[~explores], 0
             )
-        if self.mask.learns:
-            masks = masks | (unmasked < settings.unmasked_exploration)[:, None]
         for game in np.flatnonzero(explores):
-            (admissible,) = masks[game].nonzero()
-            actions[game] = admissible[int(choice[game] * len(admissible))]
+            if not self.mask.learns or unmasked[game] >= settings.unmasked_exploration:
+                (admissible,) = masks[game].nonzero()
+                actions[game] = admissible[int(choice[game] * len(admissible))]
+            elif isinstance(self.mask, SharedMask):
+                actions[game] = self.mask.retry(ids[game], masks[game], rng)
+            else:
+                actions[game] = int(choice[game] * self.num_actions)
         return actions
 
     def learn(self, start: int, stop: int, rng: np.random.Generator) -> None:
@@ -146,6 +160,8 @@ class Agent:
 
     def observe(self, steps: Steps) -> None:
         self.replay.add(steps)
+        if isinstance(self.mask, SharedMask):
+            self.mask.observe(steps)
         self._visits = with_room(self._visits, len(self.states))
         np.add.at(self._visits, steps.s_t, np.int32(1))
 

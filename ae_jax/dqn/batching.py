@@ -6,6 +6,11 @@ from typing import Any
 import numpy as np
 
 
+def sizes_for(num_actions: int) -> tuple[int, ...]:
+    """Returns batch sizes for outputs of all actions. With many, a padded row costs a lot."""
+    return (32, 128) if num_actions <= 4096 else (16,)
+
+
 def in_batches(
     function: Callable[..., Any], sizes: Sequence[int], *columns: np.ndarray
 ) -> np.ndarray:

@@ -59,6 +59,9 @@ class Memo:
         self._values[start : self._count] = values
         self._places[ids] = np.arange(start, self._count) + 1
 
+    def forget(self, ids: np.ndarray) -> None:
+        self._places[ids] = 0
+
     def clear(self) -> None:
         self._places[:] = self._count = 0
 

@@ -40,9 +40,13 @@ class Weights(NamedTuple):
     aen: Trained | None  # agents that learn no mask have no AEN
 
 
-def model_of(settings: DqnSettings, num_actions: int, word_width: int = 0) -> Model:
+def model_of(
+    settings: DqnSettings, num_actions: int, word_width: int = 0, slots: tuple[int, int] = (0, 0)
+) -> Model:
+    """`slots` is `num_slots` for Q and for the AEN."""
     q: Any
     aen: Any
+    num_slots, aen_slots = slots
     if isinstance(settings, GameSettings):
         q, aen = (
             TextCnn(filters, settings.vocabulary, word_width)
@@ -54,8 +58,8 @@ def model_of(settings: DqnSettings, num_actions: int, word_width: int = 0) -> Mo
         q, aen = (Layer(n, settings.num_states) for n in (settings.q_units, settings.aen_units))
         aen_hidden = settings.aen_units
     return Model(
-        ActionNetwork(q, num_actions, settings.hidden, settings.dueling),
-        ActionNetwork(aen, num_actions, aen_hidden),
+        ActionNetwork(q, num_actions, settings.hidden, settings.dueling, num_slots),
+        ActionNetwork(aen, num_actions, aen_hidden, num_slots=aen_slots, offset=1.0),
         settings.optimizer,
         settings.optimizer_epsilon,
         settings.learning_rate,

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import importlib.metadata
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -92,9 +92,16 @@ def extended(stored: Plan, wanted: Plan, folder: Path) -> Plan:
     old_names = {}
     for name, cell in stored.cells.items():
         if _key(cell) not in new_names:
-            raise UserError(f"{folder} was run with {_difference(cell, wanted)}. {_REMEDY}")
+            difference = _difference(cell, wanted.cells.values())
+            raise UserError(f"{folder} was run with {difference}. {_REMEDY}")
         old_names[new_names[_key(cell)]] = name
-        had, has = cell.settings.steps, wanted.cells[new_names[_key(cell)]].settings.steps
+        new = wanted.cells[new_names[_key(cell)]]
+        for agent in cell.agent_defaults.keys() & set(wanted.agents):
+            was, now = (one._replace(settings=one.settings_of(agent)) for one in (cell, new))
+            if _key(was) != _key(now):
+                difference = _difference(was, [now])
+                raise UserError(f"{folder} ran `{agent}` with {difference}. {_REMEDY}")
+        had, has = cell.settings.steps, new.settings.steps
         if has < had:
             raise UserError(f"{folder} was run with steps={had}, not {has}. {_REMEDY}")
     for name in ("agents", "seeds"):
@@ -112,8 +119,8 @@ def _key(cell: Cell) -> frozenset[Any]:
     return frozenset(cell.identity.items())
 
 
-def _difference(old: Cell, wanted: Plan) -> str:
-    new = min(wanted.cells.values(), key=lambda cell: len(_key(old) - _key(cell)))
+def _difference(old: Cell, wanted: Iterable[Cell]) -> str:
+    new = min(wanted, key=lambda cell: len(_key(old) - _key(cell)))
     names = [name for name, value in old.identity.items() if new.identity.get(name) != value]
     # Another task or preset brings many other defaults with it.
     names = [name for name in names if name in ("task", "preset")] or names

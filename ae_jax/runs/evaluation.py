@@ -30,7 +30,7 @@ def open_plan(folder: Path, story: str | None = None, own: OwnEnv | None = None)
         # A story that has moved is looked for where a new run would look.
         if (was := getattr(settings, "story", None)) and (story or not Path(was).exists()):
             settings = dataclasses.replace(settings, story=story)  # type: ignore[call-arg]
-        cells[name] = inputs.cell(settings, ())
+        cells[name] = inputs.cell(settings, ())._replace(agent_defaults=stored.agent_defaults)
         for input_name, checksum in stored.checksums.items():
             if cells[name].checksums[input_name] != checksum:
                 raise UserError(
@@ -58,7 +58,7 @@ def choose_job(plan: Plan, agent: str | None, seed: int | None, cell: str | dict
         raise UserError(
             f"Name one cell, by its id or its values: {len(names)} match. The folder has: {listed}."
         )
-    return Job(names[0], plan.cells[names[0]].settings, agent, seed)
+    return Job(names[0], plan.cells[names[0]].settings_of(agent), agent, seed)
 
 
 def trained_jobs(folder: Path, plan: Plan) -> dict[Job, int]:

@@ -29,6 +29,11 @@ class Cell(NamedTuple):
     checksums: dict[str, str]  # stand in for file names, so that a file may move but not change
     num_actions: int = 0  # of a game
     word_width: int = 0
+    agent_defaults: Mapping[str, dict[str, Any]] = {}  # where an agent's differ from `settings`
+
+    def settings_of(self, agent: str) -> Settings:
+        own = self.agent_defaults.get(agent)
+        return dataclasses.replace(self.settings, **own) if own else self.settings
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -47,7 +52,7 @@ class Plan:
 
     def jobs(self) -> list[Job]:
         return [
-            Job(name, cell.settings, agent, seed, self.env)
+            Job(name, cell.settings_of(agent), agent, seed, self.env)
             for name, cell in self.cells.items()
             for agent in self.agents
             for seed in self.seeds
@@ -114,13 +119,15 @@ def make_plan(given: Mapping[str, Any], own: OwnEnv | None = None) -> tuple[Plan
     inputs = Inputs()
     cells: dict[str, Cell] = {}
     for chosen in itertools.product(*axes.values()):
-        settings = values.resolve(fixed | dict(zip(axes, chosen, strict=True)), own)
+        named = fixed | dict(zip(axes, chosen, strict=True))
+        settings = values.resolve(named, own)
+        agent_defaults = values.agent_defaults(settings, named, execution.agents)
         cell = (
             Cell(settings, {"env": own.checksum})
             if own
             else inputs.cell(settings, execution.agents)
         )
-        cells.setdefault(_digest(cell.identity)[:12], cell)
+        cells.setdefault(_digest(cell.identity)[:12], cell._replace(agent_defaults=agent_defaults))
     for name in axes:
         axes[name] = list(dict.fromkeys(getattr(cell.settings, name) for cell in cells.values()))
     seeds = tuple(range(execution.first_seed, execution.first_seed + execution.seeds))

@@ -52,7 +52,8 @@ class Policy:
 
     def judge(self, observation: Any) -> Judgement:
         judged = self._judge(observation)
-        return judged if self.job.agent == "ae" else judged._replace(estimate=None, width=None)
+        fixed = self.job.agent in ("vanilla", "oracle")
+        return judged._replace(estimate=None, width=None) if fixed else judged
 
     def mask(self, observation: Any) -> np.ndarray:
         """Returns which actions are admissible."""

@@ -71,7 +71,7 @@ class Division:
 
     def jobs(self, index: int, plan: Plan) -> list[Job]:
         names = json.loads((self.path / f"{index}.runs.json").read_bytes())
-        return [Job(cell, plan.cells[cell].settings, agent, seed) for cell, agent, seed in names]
+        return [Job(c, plan.cells[c].settings_of(agent), agent, seed) for c, agent, seed in names]
 
     @contextlib.contextmanager
     def holding(self, index: int, stopping: Callable[[], bool]) -> Iterator[bool]:

@@ -6,7 +6,7 @@ import inspect
 import itertools
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ae_jax import presets
@@ -14,6 +14,7 @@ from ae_jax.errors import UserError, suggestion
 from ae_jax.runs.cluster import Launch
 from ae_jax.settings import (
     GAME_TASKS,
+    TEXT_AGENTS,
     GameSettings,
     GridSettings,
     GymSettings,
@@ -107,6 +108,21 @@ def resolve(given: Mapping[str, Any], own: "OwnEnv | None" = None) -> Settings:
     settings = dataclasses.replace(partial, **{**defaults, **given})
     settings.check()
     return settings
+
+
+def agent_defaults(
+    settings: Settings, given: Container[str], agents: Iterable[str]
+) -> dict[str, dict[str, Any]]:
+    """Returns the agents' own defaults for what is not given, or refuses an agent that can't run."""
+    found = {}
+    for agent in (agent for agent in agents if agent in TEXT_AGENTS):
+        if not isinstance(settings, GameSettings):
+            raise UserError(f"`{agent}` reads commands, so it needs a text game. Use `ae` here.")
+        if settings.beta == "theory":
+            raise UserError(f"beta=theory is for `ae` alone. For `{agent}`, give a number or none.")
+        own = presets.agent_defaults(agent, settings.task)
+        found[agent] = {name: value for name, value in own.items() if name not in given}
+    return found
 
 
 def meaning(name: str) -> str:

@@ -1,0 +1,1 @@
+"""Elimination across the commands of a text game, by the words that they share."""

@@ -1,0 +1,159 @@
+"""The hybrid bandit of a text game: shared by words, refined by command, then by place.
+
+A step has five kinds of one-hot feature, each crossed with the command's presence: a constant,
+the verb, the objects, the command, and the command in its place. The last is its *situation*.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ae_jax import snapshots
+from ae_jax.elimination import shared
+from ae_jax.settings import Settings
+from ae_jax.sharing.wording import PRESENCES, Scene, Wording
+
+# Ridges in multiples of λ, which is a situation's: a command must be refused in a few places before
+# that tells about the next, and a word with a few commands.
+_COMMAND_RIDGE, _WORD_RIDGE = 4.0, 4.0
+_LEAST_PROMISE = 0.002
+_RETRY_DRAWS = 512
+
+
+class Situations(NamedTuple):
+    """All situations that were tried, in the order of their keys: place, command, presence."""
+
+    keys: np.ndarray
+    tries: np.ndarray
+    refusals: np.ndarray
+
+
+class Eliminator:
+    """Hears of every step, and is frozen between refits, except that what works is kept at once."""
+
+    def __init__(self, wording: Wording, settings: Settings) -> None:
+        self._wording, self._settings = wording, settings
+        self._cases = len(wording) * PRESENCES
+        self._places: dict[str, int] = {}
+        self._tried = Situations(*np.zeros((3, 0), np.int64))
+        self._heard: list[int] = []  # since the refit: 2 × key + signal
+        self._worked: dict[int, set[int]] = {}  # of those, by place
+        # The constant takes slot 0, which no word has.
+        slots = np.pad(wording.slots, ((0, 0), (1, 0)))
+        values = (slots > 0).astype(np.float32)
+        values[:, 0] = 1
+        self._features = shared.Sparse(slots, values)
+        self._solve()
+
+    def _first_key(self, scene: Scene) -> int:
+        return self._places.get(scene.place, -1) * self._cases
+
+    def observe(self, scene: Scene, action: int, refused: bool) -> None:
+        place = self._places.setdefault(scene.place, len(self._places))
+        case = action * PRESENCES + self._wording.presence(scene, action)
+        self._hear(2 * (place * self._cases + case) + refused)
+
+    def _hear(self, step: int) -> None:
+        self._heard.append(step)
+        if not step % 2:
+            place, case = divmod(step // 2, self._cases)
+            self._worked.setdefault(place * self._cases, set()).add(case)
+
+    def refit(self) -> None:
+        heard, old = np.array(self._heard, np.int64), self._tried
+        keys, rows = np.unique(np.concatenate([old.keys, heard // 2]), return_inverse=True)
+        tries, refusals = (
+            np.bincount(rows, np.concatenate(counts)).astype(np.int64)
+            for counts in ((old.tries, np.ones_like(heard)), (old.refusals, heard % 2))
+        )
+        self._tried, self._heard, self._worked = Situations(keys, tries, refusals), [], {}
+        self._solve()
+
+    def _solve(self) -> None:
+        ridge, (keys, tries, refusals) = self._settings.ridge, self._tried
+        cases, means = keys % self._cases, refusals / tries
+        pooled = shared.pooled(tries, ridge)
+        weight, total = (
+            np.bincount(cases, values, self._cases).reshape(-1, PRESENCES).astype(np.float32)
+            for values in (pooled, pooled * means)
+        )
+        mean = total / np.where(weight, weight, 1)
+        self._estimate, self._variance = np.zeros((2, *weight.shape), np.float32)
+        ridges = np.full(self._wording.num_slots, _WORD_RIDGE * ridge, np.float32)
+        ridges[0] = ridge
+        self._variance += 1 / ridge  # without evidence, the constant's alone keeps everything
+        for presence in np.flatnonzero(weight.any(0)):
+            own = weight[:, presence], mean[:, presence], _COMMAND_RIDGE * ridge
+            outside = shared.pooled(own[0], own[2])
+            bandit = shared.fit(self._features, own[1], outside, ridges, len(ridges))
+            by_words = map(np.asarray, shared.predict(bandit, self._features))
+            self._estimate[:, presence], self._variance[:, presence] = shared.refine(
+                *by_words, *own
+            )
+        by_command = self._estimate.ravel()[cases], self._variance.ravel()[cases]
+        estimate, self._tried_variance = shared.refine(*by_command, tries, means, ridge)
+        self._tried_estimate = np.where(refusals < tries, 0, estimate)
+        self._tried_kept = self._kept(self._tried_estimate, self._tried_variance)
+        self._tried_actions, self._tried_presences = np.divmod(cases, PRESENCES)
+        self._variance += 1 / ridge  # in a place where the command is untried
+        kept = self._kept(self._estimate, self._variance)
+        self._kept_bits = np.packbits(kept, axis=1, bitorder="little")[:, 0]
+        # Retries go by the chance to work. A verb with many commands gets fewer for each.
+        verbs = self._wording.verb_of
+        promise = np.clip(1 - self._estimate, _LEAST_PROMISE, 1) * weight.any(0)
+        self._promise = np.cumsum(promise / np.sqrt(np.bincount(verbs))[verbs, None])
+
+    def _kept(self, estimate: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        return shared.kept(estimate, variance, self._settings.beta, self._settings.threshold)
+
+    def _known(self, scene: Scene, presences: np.ndarray) -> tuple[np.ndarray, list[int]]:
+        """Returns the rows of a scene's tried situations, and the commands that worked since."""
+        first = self._first_key(scene)
+        start, stop = self._tried.keys.searchsorted((first, first + self._cases))
+        here = presences.take(self._tried_actions[start:stop]) == self._tried_presences[start:stop]
+        worked = (divmod(case, PRESENCES) for case in self._worked.get(first, ()))
+        return start + here.nonzero()[0], [a for a, presence in worked if presences[a] == presence]
+
+    def mask(self, scene: Scene) -> np.ndarray:
+        """Returns which commands are kept. It may be none."""
+        presences = self._wording.presences(scene)
+        mask = (self._kept_bits >> presences & 1).view(bool)
+        rows, worked = self._known(scene, presences)
+        mask[self._tried_actions[rows]] = self._tried_kept[rows]
+        mask.put(worked, True)
+        return mask
+
+    def bounds(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each command's estimated signal, which is 0 once it has worked, and its width."""
+        presences = self._wording.presences(scene)
+        cases = np.arange(len(presences)), presences
+        estimate, variance = self._estimate[cases], self._variance[cases]
+        rows, worked = self._known(scene, presences)
+        estimate[self._tried_actions[rows]] = self._tried_estimate[rows]
+        variance[self._tried_actions[rows]] = self._tried_variance[rows]
+        estimate[worked] = 0
+        return estimate, np.sqrt(self._settings.beta * variance)
+
+    def retry(self, scene: Scene, mask: np.ndarray, rng: np.random.Generator) -> int:
+        """Picks an eliminated command for another chance: half the time, one least tried here."""
+        marks = rng.random(_RETRY_DRAWS + 1)
+        cases = self._promise.searchsorted(marks[1:] * self._promise[-1])
+        actions, presences = np.divmod(cases, PRESENCES)
+        cases = cases[(self._wording.presences(scene, actions) == presences) & ~mask[actions]]
+        if not len(cases) or not len(self._tried.keys):
+            return int(marks[0] * len(mask))
+        keys = self._first_key(scene) + cases[: 1 if marks[0] < 0.5 else None]
+        rows = self._tried.keys.searchsorted(keys).clip(max=len(self._tried.keys) - 1)
+        tries = self._tried.tries[rows] * (self._tried.keys[rows] == keys)
+        return int(cases[tries.argmin()]) // PRESENCES
+
+    def state(self) -> dict[str, Any]:
+        heard = np.array(self._heard, np.int64)
+        return {"places": snapshots.pack(list(self._places)), "tried": self._tried, "heard": heard}
+
+    def load(self, state: dict[str, Any]) -> None:
+        self._places = {place: n for n, place in enumerate(snapshots.unpack(state["places"]))}
+        self._tried, self._heard, self._worked = state["tried"], [], {}
+        for step in state["heard"].tolist():
+            self._hear(step)
+        self._solve()
