@@ -7,6 +7,7 @@ import numpy as np
 from ae_jax.settings import Settings
 
 TRAINING_SEEDS, EVALUATION_SEEDS = (1, 2**30), (2**30, 2**31)  # of an episode's dice
+SECONDS_PER_CALL = 0.5  # what `Learner.train` aims at
 
 Arrays = dict[str, np.ndarray]
 Row = dict[str, Any]

@@ -125,7 +125,7 @@ class DqnSettings(Settings):
     )
     epsilon_steps: int = setting(None, int, "Steps over which ε falls from 1.", 1)
     mask_in: str = setting(
-        "both", str, "Where the mask applies.", words=("both", "acting", "targets")
+        "both", str, "Where the mask applies.", words=("both", "acting", "targets", "none")
     )
     unmasked_exploration: float = setting(
         None, float, "Aid: chance that a random step ignores the learned mask.", 0, 1

@@ -1,11 +1,11 @@
 """AE-DQN's choices and learning. `shared`, `vanilla` and `oracle` only have other masks."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import jax
 import numpy as np
 
+from ae_jax.actor_loop import Actions
 from ae_jax.dqn import update
 from ae_jax.dqn.batching import in_batches, sizes_for
 from ae_jax.dqn.masks import BanditMask, FixedMask, SharedMask
@@ -20,17 +20,6 @@ from ae_jax.settings import ActorSettings, GameSettings, next_due
 from ae_jax.sharing.wording import Wording
 
 _LEARNED_MASKS: dict[str, Any] = {"ae": BanditMask, "shared": SharedMask}
-
-
-class Actions(Protocol):
-    """What an agent knows of its task."""
-
-    @property
-    def commands(self) -> Sequence[Any]: ...
-    @property
-    def useful(self) -> Sequence[int] | None: ...
-    @property
-    def has_goal(self) -> bool: ...
 
 
 def _states_of(settings: ActorSettings, name: str, task: Any) -> Any:

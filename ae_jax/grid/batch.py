@@ -15,10 +15,9 @@ from ae_jax.errors import TrainingError
 from ae_jax.grid import lanes
 from ae_jax.grid.episodes import Knobs, evaluation_key, no_tally
 from ae_jax.grid.tabular import CHUNK
-from ae_jax.learning import Arrays, Job, Row, share
+from ae_jax.learning import SECONDS_PER_CALL, Arrays, Job, Row, share
 from ae_jax.settings import LaneSettings
 
-_SECONDS_PER_CALL = 0.5
 _PLAY_STEP = 0  # no evaluation happens at step 0, so its episodes are fresh
 
 
@@ -94,7 +93,7 @@ class LaneLearner:
         self._state = jax.block_until_ready(self._call(self._programs.train, self.step, stop))
         # Where the calls are cut has no effect on the result.
         rate = (stop - self.step) / (time.perf_counter() - began)
-        self._steps_per_call = max(CHUNK, int(rate * _SECONDS_PER_CALL))
+        self._steps_per_call = max(CHUNK, int(rate * SECONDS_PER_CALL))
         self.step = stop
 
     def evaluate(self) -> list[Row]:

@@ -48,6 +48,10 @@ def open_learner(folder: Path, jobs: list[Job], step: int) -> Learner:
         from ae_jax.own.learners import LEARNERS
 
         learner = LEARNERS[jobs[0].settings.task](jobs)
+    elif jobs[0].agent == "frontier":
+        from ae_jax.frontier.learner import FrontierLearner
+
+        learner = FrontierLearner(jobs, functools.partial(_log_fault, folder))
     else:
         from ae_jax.dqn.learner import GameLearner
 

@@ -11,13 +11,14 @@ import numpy as np
 from ae_jax import snapshots
 from ae_jax.elimination import shared
 from ae_jax.settings import Settings
-from ae_jax.sharing.wording import PRESENCES, Scene, Wording
+from ae_jax.sharing.wording import ABSENT, PRESENCES, Scene, Wording
 
 # Ridges in multiples of λ, which is a situation's: a command must be refused in a few places before
 # that tells about the next, and a word with a few commands.
-_COMMAND_RIDGE, _WORD_RIDGE = 4.0, 4.0
+import os
+_COMMAND_RIDGE, _WORD_RIDGE, _SEEN_OBJECT_RIDGE = eval(os.environ.get("RR", "8,4,100"))
 _LEAST_PROMISE = 0.002
-_RETRY_DRAWS = 512
+_RETRY_DRAWS, _UNTRIED_DRAWS = 256, 8
 
 
 class Situations(NamedTuple):
@@ -37,6 +38,7 @@ class Eliminator:
         self._places: dict[str, int] = {}
         self._tried = Situations(*np.zeros((3, 0), np.int64))
         self._heard: list[int] = []  # since the refit: 2 × key + signal
+        self._recent: set[int] = set()  # their keys
         self._worked: dict[int, set[int]] = {}  # of those, by place
         # The constant takes slot 0, which no word has.
         slots = np.pad(wording.slots, ((0, 0), (1, 0)))
@@ -55,6 +57,7 @@ class Eliminator:
 
     def _hear(self, step: int) -> None:
         self._heard.append(step)
+        self._recent.add(step // 2)
         if not step % 2:
             place, case = divmod(step // 2, self._cases)
             self._worked.setdefault(place * self._cases, set()).add(case)
@@ -66,7 +69,10 @@ class Eliminator:
             np.bincount(rows, np.concatenate(counts)).astype(np.int64)
             for counts in ((old.tries, np.ones_like(heard)), (old.refusals, heard % 2))
         )
-        self._tried, self._heard, self._worked = Situations(keys, tries, refusals), [], {}
+        self._start_from(Situations(keys, tries, refusals))
+
+    def _start_from(self, tried: Situations) -> None:
+        self._tried, self._heard, self._recent, self._worked = tried, [], set(), {}
         self._solve()
 
     def _solve(self) -> None:
@@ -78,11 +84,14 @@ class Eliminator:
             for values in (pooled, pooled * means)
         )
         mean = total / np.where(weight, weight, 1)
+        self.most_refused = int((total.sum(1) / (weight.sum(1) + ridge)).argmax())
         self._estimate, self._variance = np.zeros((2, *weight.shape), np.float32)
-        ridges = np.full(self._wording.num_slots, _WORD_RIDGE * ridge, np.float32)
-        ridges[0] = ridge
         self._variance += 1 / ridge  # without evidence, the constant's alone keeps everything
         for presence in np.flatnonzero(weight.any(0)):
+            ridges = np.full(self._wording.num_slots, _WORD_RIDGE * ridge, np.float32)
+            if not presence & ABSENT:
+                ridges[: self._wording.first_verb_slot] = _SEEN_OBJECT_RIDGE * ridge
+            ridges[0] = ridge
             own = weight[:, presence], mean[:, presence], _COMMAND_RIDGE * ridge
             outside = shared.pooled(own[0], own[2])
             bandit = shared.fit(self._features, own[1], outside, ridges, len(ridges))
@@ -106,21 +115,24 @@ class Eliminator:
     def _kept(self, estimate: np.ndarray, variance: np.ndarray) -> np.ndarray:
         return shared.kept(estimate, variance, self._settings.beta, self._settings.threshold)
 
-    def _known(self, scene: Scene, presences: np.ndarray) -> tuple[np.ndarray, list[int]]:
-        """Returns the rows of a scene's tried situations, and the commands that worked since."""
+    def _rows(self, scene: Scene, presences: np.ndarray) -> np.ndarray:
+        """Returns where a scene's situations stand among the tried ones."""
         first = self._first_key(scene)
         start, stop = self._tried.keys.searchsorted((first, first + self._cases))
         here = presences.take(self._tried_actions[start:stop]) == self._tried_presences[start:stop]
-        worked = (divmod(case, PRESENCES) for case in self._worked.get(first, ()))
-        return start + here.nonzero()[0], [a for a, presence in worked if presences[a] == presence]
+        return start + here.nonzero()[0]
+
+    def _just_worked(self, scene: Scene, presences: np.ndarray) -> list[int]:
+        cases = (divmod(case, PRESENCES) for case in self._worked.get(self._first_key(scene), ()))
+        return [action for action, presence in cases if presences[action] == presence]
 
     def mask(self, scene: Scene) -> np.ndarray:
         """Returns which commands are kept. It may be none."""
         presences = self._wording.presences(scene)
         mask = (self._kept_bits >> presences & 1).view(bool)
-        rows, worked = self._known(scene, presences)
+        rows = self._rows(scene, presences)
         mask[self._tried_actions[rows]] = self._tried_kept[rows]
-        mask.put(worked, True)
+        mask.put(self._just_worked(scene, presences), True)
         return mask
 
     def bounds(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -128,21 +140,33 @@ class Eliminator:
         presences = self._wording.presences(scene)
         cases = np.arange(len(presences)), presences
         estimate, variance = self._estimate[cases], self._variance[cases]
-        rows, worked = self._known(scene, presences)
+        rows = self._rows(scene, presences)
         estimate[self._tried_actions[rows]] = self._tried_estimate[rows]
         variance[self._tried_actions[rows]] = self._tried_variance[rows]
-        estimate[worked] = 0
+        estimate[self._just_worked(scene, presences)] = 0
         return estimate, np.sqrt(self._settings.beta * variance)
 
+    def untried(self, scene: Scene, rng: np.random.Generator, kept: bool = True) -> int | None:
+        """Picks a command that is yet to be tried in this situation: a kept one, or any."""
+        presences, first = self._wording.presences(scene), self._first_key(scene)
+        open_ = (self._kept_bits >> presences & 1).view(bool) | (not kept)
+        open_[self._tried_actions[self._rows(scene, presences)]] = False
+        (actions,) = open_.nonzero()
+        for mark in rng.random(_UNTRIED_DRAWS).tolist() if len(actions) else ():
+            action = int(actions[int(mark * len(actions))])
+            if first + action * PRESENCES + int(presences[action]) not in self._recent:
+                return action
+        return None
+
     def retry(self, scene: Scene, mask: np.ndarray, rng: np.random.Generator) -> int:
-        """Picks an eliminated command for another chance: half the time, one least tried here."""
+        """Picks an eliminated command for another chance: mostly one least tried here."""
         marks = rng.random(_RETRY_DRAWS + 1)
         cases = self._promise.searchsorted(marks[1:] * self._promise[-1])
         actions, presences = np.divmod(cases, PRESENCES)
         cases = cases[(self._wording.presences(scene, actions) == presences) & ~mask[actions]]
         if not len(cases) or not len(self._tried.keys):
             return int(marks[0] * len(mask))
-        keys = self._first_key(scene) + cases[: 1 if marks[0] < 0.5 else None]
+        keys = self._first_key(scene) + cases[: 1 if marks[0] < 0.25 else None]
         rows = self._tried.keys.searchsorted(keys).clip(max=len(self._tried.keys) - 1)
         tries = self._tried.tries[rows] * (self._tried.keys[rows] == keys)
         return int(cases[tries.argmin()]) // PRESENCES
@@ -153,7 +177,6 @@ class Eliminator:
 
     def load(self, state: dict[str, Any]) -> None:
         self._places = {place: n for n, place in enumerate(snapshots.unpack(state["places"]))}
-        self._tried, self._heard, self._worked = state["tried"], [], {}
+        self._start_from(state["tried"])
         for step in state["heard"].tolist():
             self._hear(step)
-        self._solve()

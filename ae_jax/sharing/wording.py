@@ -48,13 +48,15 @@ class Wording:
             phrase = tuple(objects.setdefault(stem(word), len(objects)) for word in words)
             verb_of.append(verbs.setdefault(stem(verb), len(verbs)))
             phrase_of.append(phrases.setdefault(phrase, len(phrases)))
-        self.verb_of, self._phrase_of = np.array(verb_of), np.array(phrase_of)
+        self.verb_of, self.phrase_of = np.array(verb_of), np.array(phrase_of)
+        listed = list(phrases)
+        self._words_of = [listed[phrase] for phrase in phrase_of]
         width = max(1, *map(len, phrases))
         self._phrases = np.array([phrase + (0,) * (width - len(phrase)) for phrase in phrases]).T
         self.first_verb_slot = 1 + min(len(objects) - 1, _MAX_SLOTS)
         self.num_slots = self.first_verb_slot + min(len(verbs), _MAX_SLOTS)
         verb_slots = self.first_verb_slot + self.verb_of % _MAX_SLOTS
-        object_slots = self.slot_of(self._phrases[:, self._phrase_of])
+        object_slots = self.slot_of(self._phrases[:, self.phrase_of])
         self.slots = np.vstack([verb_slots, object_slots]).T.astype(np.int32)
         self._mentioned = functools.lru_cache(maxsize=16_384)(self._find_objects)
 
@@ -79,12 +81,11 @@ class Wording:
         bits[0] = 0
         bits.put(scene.in_room, IN_ROOM)
         bits.put(scene.held, HELD)
-        return np.bitwise_or.reduce(bits.take(self._phrases)).take(self._phrase_of[actions])
+        return np.bitwise_or.reduce(bits.take(self._phrases)).take(self.phrase_of[actions])
 
     def presence(self, scene: Scene, action: int) -> int:
         """Equals `presences` for one command, without NumPy's cost for each call."""
         bits = 0
-        for word in self._phrases[:, self._phrase_of[action]].tolist():
-            if word:
-                bits |= HELD if word in scene.held else IN_ROOM if word in scene.in_room else ABSENT
+        for word in self._words_of[action]:
+            bits |= HELD if word in scene.held else IN_ROOM if word in scene.in_room else ABSENT
         return bits

@@ -24,15 +24,19 @@ class Audit:
         self._invalid = np.zeros((0, len(self._actions)), bool)
 
     def sample(
-        self, ids: np.ndarray, probe: Callable[[int, list[Any]], np.ndarray], gap: int
+        self,
+        games: int,
+        state_of: Callable[[int], int],
+        probe: Callable[[int, list[Any]], np.ndarray],
+        gap: int,
     ) -> None:
         """Adds one game's state, and sets when the next is due, for evaluations `gap` apart.
 
         The time is random because games run in step: at an evaluation all may have just begun.
         """
         rng = np.random.default_rng([self._seed, self.due])
-        game = int(rng.integers(len(ids)))
-        self.ids = np.append(self.ids, ids[game])[-MAX_STATES:]
+        game = int(rng.integers(games))
+        self.ids = np.append(self.ids, state_of(game))[-MAX_STATES:]
         self._invalid = np.vstack([self._invalid, probe(game, self.commands)])[-MAX_STATES:]
         self.due += 1 + int(rng.random() * 2 * gap / STATES_PER_EVALUATION)
 

@@ -1,0 +1,1 @@
+"""`frontier`: return to a promising, little-explored situation by playing, then explore."""

@@ -1,0 +1,125 @@
+"""Routes: what was done where, with its effect, and the policy that follows one with open eyes.
+
+Places, lines and items are named by a checksum of their text, so a route needs no table beside it.
+"""
+
+import dataclasses
+import functools
+import re
+import zlib
+from typing import NamedTuple
+
+from ae_jax.sharing.wording import place_of
+
+_MAX_REPEATS, _MAX_RETURNS = 12, 3
+_ITEM_BREAK = re.compile(r"\n|, | and ")  # some games list the inventory in one sentence
+
+
+class View(NamedTuple):
+    place: int
+    look: int
+    lines: tuple[int, ...]  # of the look, less its title
+    items: tuple[int, ...]
+
+
+class Leg(NamedTuple):
+    """One step. 0 stands for nothing."""
+
+    place: int
+    action: int
+    after: int  # the place that it led to
+    gain: float
+    look: int  # what a deed that changed only the room made it look like,
+    appears: int  # with a line that came,
+    vanishes: int  # and one that went
+    takes: int
+    loses: int
+
+
+Route = tuple[Leg, ...]
+
+
+def name_of(text: str) -> int:
+    return zlib.crc32(text.encode()) or 1
+
+
+@functools.lru_cache(maxsize=32_768)
+def view_of(look: str, inventory: str) -> View:
+    lines = look.split("\n")
+    items = [item for item in _ITEM_BREAK.split(inventory) if item[-1:] != ":"]
+    return View(
+        name_of(place_of(look)),
+        name_of(look),
+        tuple(map(name_of, lines[1:])),
+        tuple(sorted(map(name_of, items))),
+    )
+
+
+def _first_new(old: tuple[int, ...], new: tuple[int, ...]) -> int:
+    for name in new:
+        if name not in old:
+            return name
+    return 0
+
+
+def leg_of(before: View, action: int, after: View, gain: float) -> Leg:
+    look = appears = vanishes = takes = loses = 0
+    if before.items != after.items:
+        takes, loses = _first_new(before.items, after.items), _first_new(after.items, before.items)
+    elif before.place == after.place and before.look != after.look:
+        look, appears = after.look, _first_new(before.lines, after.lines)
+        vanishes = _first_new(after.lines, before.lines)
+    return Leg(before.place, action, after.place, gain, look, appears, vanishes, takes, loses)
+
+
+@dataclasses.dataclass(slots=True)
+class Follower:
+    """Plays a route when the dice fall otherwise.
+
+    It repeats a deed until its effect shows, as in a fight, picks up what is knocked from its hand,
+    goes back to the last deed if the way on is barred, and skips to where it finds itself.
+    """
+
+    route: Route
+    index: int = 0
+    repeats: int = 0
+    returns: int = 0
+    mending: int = -1  # an action to play first
+
+    def action(self, view: View) -> int | None:
+        """Returns None when the route is over."""
+        if self.mending >= 0:
+            return self.mending
+        route = self.route
+        while self.index < len(route):
+            if route[self.index].place == view.place:
+                return route[self.index].action
+            self.index += 1
+        return None
+
+    def observe(self, before: View, after: View, refused: bool) -> None:
+        if self.mending >= 0:
+            self.mending = -1
+            return
+        leg = self.route[self.index]
+        stayed = after.place == leg.place
+        if stayed and not leg.loses and len(after.items) < len(before.items):
+            earlier = self.route[: self.index]
+            lost = set(before.items) - set(after.items)
+            self.mending = next((old.action for old in earlier[::-1] if old.takes in lost), -1)
+        if stayed and not refused and self.repeats < _MAX_REPEATS and self._unfinished(leg, after):
+            self.repeats += 1
+            return
+        last = self.route[self.index - 1]
+        barred = stayed and leg.after != leg.place and self.index and last.look
+        if barred and last.place == leg.place and self.returns < _MAX_RETURNS:
+            self.index, self.repeats, self.returns = self.index - 1, 1, self.returns + 1
+        else:
+            self.index, self.repeats = self.index + 1, 0
+            self.returns *= stayed
+
+    def _unfinished(self, leg: Leg, view: View) -> bool:
+        if not leg.look or leg.look == view.look:
+            return False
+        missing = leg.appears and leg.appears not in view.lines
+        return bool(self.repeats or missing or leg.vanishes in view.lines)
