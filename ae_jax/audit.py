@@ -12,7 +12,7 @@ import numpy as np
 from ae_jax.learning import Row, share
 
 STATES_PER_EVALUATION, MAX_STATES, MAX_ACTIONS = 8, 64, 2048
-_COMMANDS_LISTED = 15
+_COMMANDS_LISTED, _MOST_TRIES_PER_STEP = 15, 4
 
 
 class Audit:
@@ -38,7 +38,8 @@ class Audit:
         game = int(rng.integers(games))
         self.ids = np.append(self.ids, state_of(game))[-MAX_STATES:]
         self._invalid = np.vstack([self._invalid, probe(game, self.commands)])[-MAX_STATES:]
-        self.due += 1 + int(rng.random() * 2 * gap / STATES_PER_EVALUATION)
+        mean_wait = max(gap / STATES_PER_EVALUATION, len(self.commands) / _MOST_TRIES_PER_STEP)
+        self.due += 1 + int(rng.random() * 2 * mean_wait)
 
     def measure(self, masks_of: Callable[[np.ndarray], np.ndarray]) -> Row:
         masks = masks_of(self.ids)

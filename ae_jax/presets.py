@@ -120,7 +120,7 @@ def game_defaults(task: str, preset: str, actions: str | None) -> dict[str, Any]
 def agent_defaults(agent: str, task: str) -> dict[str, Any]:
     """Returns the defaults in which one agent differs from the others."""
     # The shared bound must be narrow to say anything of a situation that was never tried.
-    bound = {"beta": 0.013, "threshold": 0.6, "ridge": 0.1}
+    bound = {"beta": 0.012, "threshold": 0.6, "ridge": 0.1}
     if agent == "shared":
         return bound | {"reads_commands": True, "unmasked_exploration": 0.3}
     if agent == "frontier":

@@ -148,6 +148,9 @@ class ActorSettings(DqnSettings):
     """What the actor loop adds, whose replay and states are on the host."""
 
     priority: float = setting(None, float, "Exponent of prioritised replay; 0 is uniform.", 0, 1)
+    idle_discount: float = setting(
+        1.0, float, "A further factor on γ and the bonus, for a step that changes nothing.", 0, 1
+    )
     novelty: float = setting(None, float, "Q's bonus for a new state; falls as 1/√visits.", 0, 10)
 
 
@@ -178,6 +181,9 @@ class GameSettings(ActorSettings):
     aen_filters: int = setting(None, int, "The AEN's filters per kernel length.", 1, 1024)
     reads_commands: bool = setting(
         False, bool, "Q values a command by its words, and by which of them are in view."
+    )
+    leads: float = setting(
+        0.0, float, "Aid: share of random steps that redo what once changed this place.", 0, 1
     )
     min_reward: float = setting(None, float, "Training clips rewards below this.", -1e9)
     max_reward: float = setting(None, float, "Training clips to, and divides by, this.", 1e-9)

@@ -8,6 +8,7 @@ import numpy as np
 from ae_jax.actor_loop import Actions
 from ae_jax.dqn import update
 from ae_jax.dqn.batching import in_batches, sizes_for
+from ae_jax.dqn.leads import Leads
 from ae_jax.dqn.masks import BanditMask, FixedMask, SharedMask
 from ae_jax.dqn.observations import ObservedStates
 from ae_jax.dqn.replay import Replay, Steps
@@ -25,7 +26,7 @@ _LEARNED_MASKS: dict[str, Any] = {"ae": BanditMask, "shared": SharedMask}
 def _states_of(settings: ActorSettings, name: str, task: Any) -> Any:
     if not isinstance(settings, GameSettings):
         return ObservedStates(settings)
-    if settings.reads_commands or name == "shared":
+    if settings.reads_commands or settings.leads or name == "shared":
         return SceneStates(settings, Wording(task.commands, Dictionary(task.story).stem))
     return TextStates(settings)
 
@@ -48,6 +49,8 @@ class Agent:
             self._weights = self._weights._replace(aen=None)
         if name == "oracle":
             self.mask = FixedMask(np.isin(range(self.num_actions), task.useful or ()))
+        self._lead_share = getattr(settings, "leads", 0.0)
+        self._leads = Leads(states)
         self._target = update.copy(self._weights.q.params)
         self._target_values = Memo(self._compute_target_values, (), np.float32)
         self._next_refit = settings.refit_every
@@ -86,14 +89,25 @@ class Agent:
                 self._weights.q.params, ids[~explores], masks[~explores], 0
             )
         for game in np.flatnonzero(explores):
-            if not self.mask.learns or unmasked[game] >= settings.unmasked_exploration:
-                (admissible,) = masks[game].nonzero()
-                actions[game] = admissible[int(choice[game] * len(admissible))]
-            elif isinstance(self.mask, SharedMask):
-                actions[game] = self.mask.retry(ids[game], masks[game], rng)
-            else:
-                actions[game] = int(choice[game] * self.num_actions)
+            ignores_mask = self.mask.learns and unmasked[game] < settings.unmasked_exploration
+            actions[game] = self._explore(ids[game], masks[game], ignores_mask, choice[game], rng)
         return actions
+
+    def _explore(
+        self, state: int, mask: np.ndarray, ignores_mask: bool, mark: float, rng: np.random.Generator
+    ) -> int:
+        leads = self._lead_share and rng.random() < self._lead_share
+        if leads and (action := self._leads.pick(state, mask, rng)) is not None:
+            return action
+        if isinstance(self.mask, SharedMask) and self._settings.mask_in in ("both", "acting"):
+            if ignores_mask:
+                return self.mask.retry(state, mask, rng)
+            if (action := self.mask.untried(state, rng)) is not None:
+                return action
+        if ignores_mask:
+            return int(mark * self.num_actions)
+        (admissible,) = mask.nonzero()
+        return admissible[int(mark * len(admissible))]
 
     def learn(self, start: int, stop: int, rng: np.random.Generator) -> None:
         """Does what falls due while the steps from `start` to `stop` are played."""
@@ -145,10 +159,13 @@ class Agent:
         s_t = steps.s_t[places]
         future = settings.discount * self._target_values(s_t)
         future += settings.novelty / np.sqrt(self._visits[s_t] + 1)
+        future[s_t == steps.s_tm1[places]] *= settings.idle_discount
         return steps.r_t[places] + np.where(steps.terminal[places], 0, future)
 
     def observe(self, steps: Steps) -> None:
         self.replay.add(steps)
+        if self._lead_share:
+            self._leads.observe(steps)
         if isinstance(self.mask, SharedMask):
             self.mask.observe(steps)
         self._visits = with_room(self._visits, len(self.states))
@@ -175,7 +192,7 @@ class Agent:
             "replay": self.replay,
             "mask": self.mask,
             "target_values": self._target_values,
-        }
+        } | ({"leads": self._leads} if self._lead_share else {})
 
     def state(self) -> dict[str, Any]:
         own = {"weights": self._weights, "target": self._target, "next_refit": self._next_refit}

@@ -185,6 +185,9 @@ class SharedMask:
         vouched = expected <= self._threshold
         return np.where(vouched, np.minimum(estimate, expected), estimate), width
 
+    def untried(self, state: int, rng: np.random.Generator) -> int | None:
+        return self._eliminator.untried(*self._states.scenes(np.array([state])), rng)
+
     def retry(self, state: int, mask: np.ndarray, rng: np.random.Generator) -> int:
         return self._eliminator.retry(*self._states.scenes(np.array([state])), mask, rng)
 

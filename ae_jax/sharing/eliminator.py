@@ -13,10 +13,12 @@ from ae_jax.elimination import shared
 from ae_jax.settings import Settings
 from ae_jax.sharing.wording import ABSENT, PRESENCES, Scene, Wording
 
-# Ridges in multiples of λ, which is a situation's: a command must be refused in a few places before
-# that tells about the next, and a word with a few commands.
-import os
-_COMMAND_RIDGE, _WORD_RIDGE, _SEEN_OBJECT_RIDGE = eval(os.environ.get("RR", "8,4,100"))
+# Ridges in multiples of λ, for each presence. Commands that name something absent are much alike.
+# Of the others each needs a try: that `eat window` is refused says little about `open window`.
+_SEEN, _UNSEEN = (1, 4, 4, 100), (1.2, 8, 4, 8)
+_SITUATION, _COMMAND, _VERB, _OBJECT = np.array(
+    [_UNSEEN if presence & ABSENT else _SEEN for presence in range(PRESENCES)], np.float32
+).T
 _LEAST_PROMISE = 0.002
 _RETRY_DRAWS, _UNTRIED_DRAWS = 256, 8
 
@@ -78,7 +80,8 @@ class Eliminator:
     def _solve(self) -> None:
         ridge, (keys, tries, refusals) = self._settings.ridge, self._tried
         cases, means = keys % self._cases, refusals / tries
-        pooled = shared.pooled(tries, ridge)
+        own_ridge = ridge * _SITUATION[cases % PRESENCES]
+        pooled = shared.pooled(tries, own_ridge)
         weight, total = (
             np.bincount(cases, values, self._cases).reshape(-1, PRESENCES).astype(np.float32)
             for values in (pooled, pooled * means)
@@ -88,11 +91,10 @@ class Eliminator:
         self._estimate, self._variance = np.zeros((2, *weight.shape), np.float32)
         self._variance += 1 / ridge  # without evidence, the constant's alone keeps everything
         for presence in np.flatnonzero(weight.any(0)):
-            ridges = np.full(self._wording.num_slots, _WORD_RIDGE * ridge, np.float32)
-            if not presence & ABSENT:
-                ridges[: self._wording.first_verb_slot] = _SEEN_OBJECT_RIDGE * ridge
+            ridges = np.full(self._wording.num_slots, ridge * _VERB[presence])
+            ridges[: self._wording.first_verb_slot] = ridge * _OBJECT[presence]
             ridges[0] = ridge
-            own = weight[:, presence], mean[:, presence], _COMMAND_RIDGE * ridge
+            own = weight[:, presence], mean[:, presence], ridge * _COMMAND[presence]
             outside = shared.pooled(own[0], own[2])
             bandit = shared.fit(self._features, own[1], outside, ridges, len(ridges))
             by_words = map(np.asarray, shared.predict(bandit, self._features))
@@ -100,11 +102,11 @@ class Eliminator:
                 *by_words, *own
             )
         by_command = self._estimate.ravel()[cases], self._variance.ravel()[cases]
-        estimate, self._tried_variance = shared.refine(*by_command, tries, means, ridge)
+        estimate, self._tried_variance = shared.refine(*by_command, tries, means, own_ridge)
         self._tried_estimate = np.where(refusals < tries, 0, estimate)
         self._tried_kept = self._kept(self._tried_estimate, self._tried_variance)
         self._tried_actions, self._tried_presences = np.divmod(cases, PRESENCES)
-        self._variance += 1 / ridge  # in a place where the command is untried
+        self._variance += 1 / (ridge * _SITUATION)  # in a place where the command is untried
         kept = self._kept(self._estimate, self._variance)
         self._kept_bits = np.packbits(kept, axis=1, bitorder="little")[:, 0]
         # Retries go by the chance to work. A verb with many commands gets fewer for each.
