@@ -74,6 +74,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 
 _GAME = {"discount": 0.8, "eval_episodes": 10, "noise_bound": 0.1, "weight_bound": 1.0}
 _QUEST = {"min_reward": -1.0, "max_reward": 99.0}
+_OPEN_TASKS = {"zork": "a3", "game": "dictionary"}  # with their default actions
 _OPEN = {"min_reward": 0.0, "max_reward": 20.0}
 
 # At γ = 0.8 a step spent on the lamp costs more than the points that it leads to, and with rewards
@@ -107,7 +108,7 @@ def game_defaults(task: str, preset: str, actions: str | None) -> dict[str, Any]
     steps, epsilon_steps = _SCHEDULES[task][preset]
     short = task == "demo" or (task == "egg" and actions != "a2")
     defaults = _GAME | _PRESETS[preset] | _QUEST
-    if task in ("zork", "game"):
+    if task in _OPEN_TASKS:
         defaults |= _OPEN | (_FAST_OPEN if preset == "fast" else {})
     if task == "egg":
         defaults["novelty"] = 0.0  # four steps deep: random steps find the goal, as in the paper
@@ -117,14 +118,18 @@ def game_defaults(task: str, preset: str, actions: str | None) -> dict[str, Any]
     return defaults | {"steps": steps, "epsilon_steps": epsilon_steps, "horizon": horizon}
 
 
-def agent_defaults(agent: str, task: str) -> dict[str, Any]:
+def agent_defaults(agent: str, task: str, actions: str | None) -> dict[str, Any]:
     """Returns the defaults in which one agent differs from the others."""
     # The shared bound must be narrow to say anything of a situation that was never tried.
     bound = {"beta": 0.012, "threshold": 0.6, "ridge": 0.1}
     if agent == "shared":
-        return bound | {"reads_commands": True, "unmasked_exploration": 0.3}
+        own = bound | {"reads_commands": True, "unmasked_exploration": 0.3}
+        # Most valid commands of a dictionary only describe. In a short list these two do harm.
+        if task in _OPEN_TASKS and (actions or _OPEN_TASKS[task]).startswith("dictionary"):
+            own |= {"leads": 0.3, "idle_discount": 0.7}
+        return own
     if agent == "frontier":
-        return bound | {"horizon": 400}
+        return bound | {"horizon": 400} | ({"eval_every": 50_000} if task in _OPEN_TASKS else {})
     return {}
 
 

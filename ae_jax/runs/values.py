@@ -120,7 +120,7 @@ def agent_defaults(
             raise UserError(f"`{agent}` reads commands, so it needs a text game. Use `ae` here.")
         if settings.beta == "theory":
             raise UserError(f"beta=theory is for `ae` alone. For `{agent}`, give a number or none.")
-        own = presets.agent_defaults(agent, settings.task)
+        own = presets.agent_defaults(agent, settings.task, settings.actions)
         found[agent] = {name: value for name, value in own.items() if name not in given}
     return found
 
