@@ -21,7 +21,7 @@ from ae_jax.sharing.eliminator import Eliminator
 from ae_jax.sharing.wording import HELD, Scene, Wording
 
 import os
-K = dict(race=0.12, novel=0.5, cut=0.5, join=0.3, patience=40, untried=0.7, trip=0.1, reward=0.5, lose=0.2, retry=0.07, any=0.1, hope=0.05) | eval(os.environ.get("K", "{}"))
+K = dict(race=0.12, novel=0.5, cut=0.5, join=0.3, patience=40, untried=0.8, trip=0.1, reward=0.5, lose=0.2, retry=0.07, any=0.1, hope=0.05) | eval(os.environ.get("K", "{}"))
 _DRAWS = 16
 
 
@@ -135,6 +135,8 @@ class Frontier:
 
     def _appeal(self, leg: Leg, chosen: int) -> float:
         """Prefers what has seldom been done, is safe, and does not put things down."""
+        if leg.after != leg.place:
+            chosen = (chosen + self.atlas.explored.get(leg.after, 0) // 8) // 2
         appeal = self.atlas.safety(leg.place, leg.action) ** 2 / (1 + chosen) ** 0.5
         return appeal * (K["lose"] if leg.loses and not leg.takes else 1)
 

@@ -41,7 +41,7 @@ class Episode:
         state = hash((self.view.look, self.view.items, world))
         if leg.gain <= 0 and state in self.states:
             start = self.states.index(state)
-            if sum(old.gain for old in self.trail[start:]) + leg.gain <= 0:
+            if sum(old.gain for old in self.trail[start:]) + leg.gain == 0:
                 del self.trail[start:], self.states[start + 1 :], self.marks[start + 1 :]
                 return
         self.trail.append(leg)

@@ -15,12 +15,12 @@ from ae_jax.sharing.wording import ABSENT, PRESENCES, Scene, Wording
 
 # Ridges in multiples of λ, for each presence. Commands that name something absent are much alike.
 # Of the others each needs a try: that `eat window` is refused says little about `open window`.
-_SEEN, _UNSEEN = (1, 4, 4, 100), (1.2, 8, 4, 8)
-_SITUATION, _COMMAND, _VERB, _OBJECT = np.array(
+_SEEN, _UNSEEN = (1, 4, 4, 100, 0.2), (1.2, 8, 4, 8, 0)
+_SITUATION, _COMMAND, _VERB, _OBJECT, _UNTRIED_PROMISE = np.array(
     [_UNSEEN if presence & ABSENT else _SEEN for presence in range(PRESENCES)], np.float32
 ).T
 _LEAST_PROMISE = 0.002
-_RETRY_DRAWS, _UNTRIED_DRAWS = 256, 8
+_RETRY_DRAWS, _UNTRIED_DRAWS = 256, 16
 
 
 class Situations(NamedTuple):
@@ -111,7 +111,8 @@ class Eliminator:
         self._kept_bits = np.packbits(kept, axis=1, bitorder="little")[:, 0]
         # Retries go by the chance to work. A verb with many commands gets fewer for each.
         verbs = self._wording.verb_of
-        promise = np.clip(1 - self._estimate, _LEAST_PROMISE, 1) * weight.any(0)
+        untried = _UNTRIED_PROMISE * (weight == 0)
+        promise = (np.clip(1 - self._estimate, _LEAST_PROMISE, 1) + untried) * weight.any(0)
         self._promise = np.cumsum(promise / np.sqrt(np.bincount(verbs))[verbs, None])
 
     def _kept(self, estimate: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -149,16 +150,19 @@ class Eliminator:
         return estimate, np.sqrt(self._settings.beta * variance)
 
     def untried(self, scene: Scene, rng: np.random.Generator, kept: bool = True) -> int | None:
-        """Picks a command that is yet to be tried in this situation: a kept one, or any."""
+        """Picks a command that is yet to be tried in this situation: a likely one, or any."""
         presences, first = self._wording.presences(scene), self._first_key(scene)
         open_ = (self._kept_bits >> presences & 1).view(bool) | (not kept)
         open_[self._tried_actions[self._rows(scene, presences)]] = False
         (actions,) = open_.nonzero()
-        for mark in rng.random(_UNTRIED_DRAWS).tolist() if len(actions) else ():
-            action = int(actions[int(mark * len(actions))])
-            if first + action * PRESENCES + int(presences[action]) not in self._recent:
-                return action
-        return None
+        if not len(actions):
+            return None
+        actions = actions[(rng.random(_UNTRIED_DRAWS) * len(actions)).astype(int)]
+        cases = actions * PRESENCES + presences[actions]
+        if kept:
+            cases = cases[self._estimate.take(cases).argsort(kind="stable")]
+        fresh = (case for case in cases.tolist() if first + case not in self._recent)
+        return next((case // PRESENCES for case in fresh), None)
 
     def retry(self, scene: Scene, mask: np.ndarray, rng: np.random.Generator) -> int:
         """Picks an eliminated command for another chance: mostly one least tried here."""
