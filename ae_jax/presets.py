@@ -129,7 +129,8 @@ def agent_defaults(agent: str, task: str, actions: str | None) -> dict[str, Any]
             own |= {"leads": 0.3, "idle_discount": 0.7}
         return own
     if agent == "frontier":
-        return bound | {"horizon": 400} | ({"eval_every": 50_000} if task in _OPEN_TASKS else {})
+        own = bound | {"horizon": 400, "unmasked_exploration": 0.07}
+        return own | ({"eval_every": 50_000} if task in _OPEN_TASKS else {})
     return {}
 
 

@@ -20,6 +20,7 @@ from ae_jax.sharing.eliminator import Eliminator
 _ROWS_PER_UPDATE = 8192
 _FEATURE_BATCH = (32, 128)
 _MASK_BATCHES = (2, 8, 20, 32)
+_MOST_REMEMBERED = 2**28  # bytes of masks
 
 
 class FixedMask:
@@ -166,6 +167,8 @@ class SharedMask:
         self._params = update.copy(params)
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
+        if self._memo.size > _MOST_REMEMBERED:
+            self._memo.clear()
         return np.unpackbits(self._memo(ids), axis=1, count=self._aen.num_actions).view(bool)
 
     def _judge(self, ids: np.ndarray) -> np.ndarray:

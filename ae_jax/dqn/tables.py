@@ -53,6 +53,10 @@ class Memo:
             places = self._places[ids]
         return self._values[places - 1]
 
+    @property
+    def size(self) -> int:
+        return self._values[: self._count].nbytes
+
     def _store(self, ids: np.ndarray, values: np.ndarray) -> None:
         start, self._count = self._count, self._count + len(ids)
         self._values = with_room(self._values, self._count)

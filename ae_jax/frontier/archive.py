@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ae_jax.frontier.atlas import Atlas
-from ae_jax.frontier.routes import Route
+from ae_jax.frontier.routes import Leg, Route
 
 Fact = tuple[int, int]
 
@@ -34,7 +34,7 @@ class Archive:
         self._atlas = atlas
         self.entries: dict[Fact, Entry] = {}
 
-    def offer(self, facts: Iterable[Fact], trail: list, rank: float, items: int) -> bool:
+    def offer(self, facts: Iterable[Fact], trail: list[Leg], rank: float, items: int) -> bool:
         """Keeps the trail for each fact that it serves best. Returns whether a fact is new."""
         entries, route, new = self.entries, None, False
         for fact in facts:

@@ -2,11 +2,11 @@
 
 import dataclasses
 import heapq
-from typing import Any
 
 from ae_jax.frontier.routes import Leg, Route, View
 
 _ANYWHERE = 0
+_ROOMS_IN_A_MAZE = 4
 
 
 @dataclasses.dataclass(slots=True)
@@ -20,6 +20,9 @@ class Effect:
 
 
 class Atlas:
+    SAVED = ("_homes", "_odds", "_roads", "effects", "rewards")
+    SAVED += ("movers", "mazes", "lasting", "explored", "_explored_in_all")
+
     def __init__(self) -> None:
         self._homes: dict[int, int] = {}  # of each line of text: its one place, or anywhere
         self._odds: dict[tuple[int, int], list[int]] = {}  # of a command in a place: tries, deaths
@@ -29,7 +32,9 @@ class Atlas:
         self.lasting: dict[int, bool] = {}  # of a remark: did doing it again get another reply?
         self._roads: dict[int, list[tuple[float, Leg]]] = {}
         self._ways: dict[int, dict[int, tuple[float, Route]]] = {}
-        self.explored: dict[int, int] = {}  # steps in each place
+        self.mazes: set[int] = set()  # places that are several rooms which look alike
+        self.explored: dict[int, float] = {}  # steps in each place
+        self._explored_in_all = 0.0
 
     def is_local(self, line: int, place: int) -> bool:
         """Whether a line has only been seen here. Others tell of things that move or are carried."""
@@ -39,8 +44,19 @@ class Atlas:
         return False
 
     def local_lines(self, view: View) -> list[int]:
+        return [line for line in view.lines if self._homes.get(line, view.place) == view.place]
+
+    def note_view(self, view: View) -> None:
         self._homes.update(dict.fromkeys(view.items, _ANYWHERE))
-        return [line for line in view.lines if self.is_local(line, view.place)]
+        for line in view.lines:
+            self.is_local(line, view.place)
+
+    def note_exploring(self, place: int) -> float:
+        """Returns how much the place has been explored, against the mean of all places."""
+        step = 1 / _ROOMS_IN_A_MAZE if place in self.mazes else 1
+        self.explored[place] = self.explored.get(place, 0) + step
+        self._explored_in_all += step
+        return self.explored[place] * len(self.explored) / self._explored_in_all
 
     def note_try(self, leg: Leg, died: bool) -> None:
         """Counts from a command's first effect or death, since most have neither."""
@@ -102,27 +118,9 @@ class Atlas:
                     heapq.heappush(queue, (cost + step, leg.after, (*route, leg)))
         return ways
 
-    def state(self) -> Any:
-        def listed(effects: dict[tuple[int, ...], Effect]) -> list[Any]:
-            return [(k, e.leg, e.presence, e.successes, e.chosen) for k, e in effects.items()]
-
-        effects = [(place, listed(own)) for place, own in self.effects.items()]
-        tables = (self._homes, self._odds, self.explored, self.lasting)
-        return effects, listed(self.rewards), sorted(self.movers), *(list(t.items()) for t in tables)
-
-    def load(self, state: Any) -> None:
-        def table(rows: list[Any]) -> dict[tuple[int, ...], Effect]:
-            return {tuple(key): Effect(Leg(*leg), *counts) for key, leg, *counts in rows}
-
-        effects, rewards, movers, homes, odds, explored, lasting = state
-        self.effects = {place: table(rows) for place, rows in effects}
-        self.rewards, self.movers = table(rewards), set(movers)
-        self._homes, self.explored, self.lasting = dict(homes), dict(explored), dict(lasting)
-        self._odds = {tuple(key): counts for key, counts in odds}
-
 
 def reward_key(leg: Leg) -> tuple[int, ...]:
     """Names a reward, which a game pays once: by the place that it is for entering, or the deed."""
     if leg.after != leg.place:
         return (leg.after,)
-    return (leg.place, int(leg.gain), leg.loses)
+    return (leg.place, leg.gain, leg.loses)

@@ -1,8 +1,11 @@
 """Changes to a route that are tried on the way back. The archive keeps those that turn out well."""
 
+from collections.abc import Container
+from typing import Any
+
 import numpy as np
 
-from ae_jax.frontier.atlas import Atlas
+from ae_jax.frontier.atlas import Atlas, reward_key
 from ae_jax.frontier.routes import Route
 
 
@@ -27,7 +30,9 @@ def shortened(route: Route, atlas: Atlas, rng: np.random.Generator) -> Route:
     return route[:start] + shortcut + route[stop:]
 
 
-def rest_of(route: Route, place: int, atlas: Atlas, rng: np.random.Generator) -> Route:
+def rest_of(
+    route: Route, place: int, collected: Container[Any], atlas: Atlas, rng: np.random.Generator
+) -> Route:
     """Returns the way from a place to one of the nearest on a route, and the route from there."""
     ways = atlas.ways_from(place)
     joins = [(ways[leg.place][0], n) for n, leg in enumerate(route) if leg.place in ways]
@@ -35,5 +40,9 @@ def rest_of(route: Route, place: int, atlas: Atlas, rng: np.random.Generator) ->
         return ()
     nearest = min(joins)[0] + 2 * rng.random()
     near = [n for cost, n in joins if cost <= nearest]
-    start = near[0] if rng.random() < 0.5 else near[rng.integers(len(near))]
+    # Joining after a reward that is still to be had would lose it.
+    lacking = (n for n, leg in enumerate(route) if leg.gain > 0 and reward_key(leg) not in collected)
+    last = max(near[0], next((n for n in lacking if n >= near[0]), len(route)))
+    starts = [n for n in near if n <= last or rng.random() < 0.1]
+    start = starts[rng.integers(len(starts))]
     return ways[route[start].place][1] + route[start:]

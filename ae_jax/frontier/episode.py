@@ -1,35 +1,49 @@
 """One training episode: where it stands, and its trail, which is its way here less the waste."""
 
 import dataclasses
+from dataclasses import field
 
 from ae_jax.frontier.archive import Fact
-from ae_jax.frontier.routes import Follower, Leg, Route, View, view_of
+from ae_jax.frontier.routes import Follower, Leg, Route, View, points, view_of
 
 
 @dataclasses.dataclass(slots=True)
 class Episode:
     look: str
     inventory: str
-    view: View
+    view: View = field(init=False)
     follower: Follower | None = None  # None while it explores
-    returning: bool = True
+    returning: bool = True  # and not just on a trip
     judged: Fact | None = None  # the fact whose own route it follows
     racing: bool = False
-    joins: Route = ()  # a second route, to go on with after the first
+    joins: Route = ()  # a second route, to go on with when patience runs out
     goal: tuple[int, ...] = ()  # the reward that it is on its way to
     patience: int = 0  # steps left to explore
-    earned: float = 0.0
+    earned: int = 0
+    result: float = 0.0  # its return, if it did nothing more
     testing: tuple[int, ...] = ()  # an action to repeat, and the remark that it got
-    unseen: list[Fact] = dataclasses.field(default_factory=list)  # changes that no look shows
-    played: list[Leg] = dataclasses.field(default_factory=list)
-    collected: list[tuple[int, ...]] = dataclasses.field(default_factory=list)
-    trail: list[Leg] = dataclasses.field(default_factory=list)
-    # Before each leg of the trail and after the last: what names the state, and these three.
-    states: list[int] = dataclasses.field(default_factory=lambda: [0])
-    marks: list[tuple[int, float, float]] = dataclasses.field(default_factory=lambda: [(0, 0, 1)])
+    unseen: list[Fact] = field(default_factory=list)  # its changes that no look shows
+    collected: list[tuple[int, ...]] = field(default_factory=list)
+    played: list[Leg] = field(default_factory=list)
+    trail: list[Leg] = field(default_factory=list)
+    # Before each leg of the trail, and after the last: a name for the state; and a name for all
+    # changes to the world, the points to expect, and the chance of being alive.
+    states: list[int] = field(default_factory=list)
+    marks: list[tuple[int, float, float]] = field(default_factory=lambda: [(0, 0.0, 1.0)])
+
+    def __post_init__(self) -> None:
+        self.see(self.look, self.inventory)
+        self.states = self.states or [self._state(0)]
 
     def see(self, look: str, inventory: str) -> None:
         self.look, self.inventory, self.view = look, inventory, view_of(look, inventory)
+
+    def hope_for(self, steps: int) -> None:
+        if not self.joins:
+            self.patience = max(self.patience, steps)
+
+    def _state(self, world: int) -> int:
+        return hash((self.view.look, self.view.items, world))
 
     def extend(self, leg: Leg, change: int, safety: float) -> None:
         """Adds a leg, or drops the loop that it closes.
@@ -38,10 +52,10 @@ class Episode:
         """
         world, worth, alive = self.marks[-1]
         world ^= change
-        state = hash((self.view.look, self.view.items, world))
-        if leg.gain <= 0 and state in self.states:
+        state = self._state(world)
+        if state in self.states:
             start = self.states.index(state)
-            if sum(old.gain for old in self.trail[start:]) + leg.gain == 0:
+            if points(self.trail[start:]) + leg.gain == 0:
                 del self.trail[start:], self.states[start + 1 :], self.marks[start + 1 :]
                 return
         self.trail.append(leg)

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ae_jax import snapshots
 from ae_jax.actor_loop import ActorLoop, Player, games_of
+from ae_jax.frontier import saving
 from ae_jax.frontier.agent import Frontier
-from ae_jax.frontier.routes import Follower, view_of
+from ae_jax.frontier.routes import Pilot
 from ae_jax.games.actors import Outcome
 from ae_jax.learning import Job
 from ae_jax.settings import GameSettings, next_due
@@ -20,14 +22,14 @@ class FrontierLearner(ActorLoop):
         task, open_actors, audited = games_of(job, log, lambda: self.step)
         self.agent = Frontier(job.settings, task)
         self._episodes: list[Any] = [None] * job.settings.games
-        self._audited: list[tuple[str, str]] = []
+        self._audited: list[Any] = []  # what makes each audited state's scene
         self._next_refit = job.settings.refit_every
         super().__init__(job, task, open_actors, audited)
 
     def _begin(self, games: np.ndarray, openings: list[Outcome]) -> None:
         for game, opening in zip(games.tolist(), openings, strict=True):
             if self._episodes[game]:
-                self.agent.stop_following(self._episodes[game])
+                self.agent.starts.stop_following(self._episodes[game])
             self._episodes[game] = self.agent.begin(opening, self._rng)
 
     def _play(self, count: int) -> tuple[list[Outcome], Any]:
@@ -35,38 +37,40 @@ class FrontierLearner(ActorLoop):
         actions = [agent.act(episode, self._rng) for episode in episodes]
         self.actors.submit(range(count), [self.task.commands[action] for action in actions])
         if self.step >= self._next_refit:
-            agent.eliminator.refit()
-            agent.atlas.redraw()
+            agent.refresh()
             self._next_refit = next_due(self.step, settings.refit_every, settings.refit_growth)
         outcomes = self.actors.collect()
         return outcomes, list(map(agent.observe, episodes, actions, outcomes))
 
     def _state_id(self, game: int) -> int:
-        self._audited.append((self._episodes[game].look, self._episodes[game].inventory))
+        episode = self._episodes[game]
+        self._audited.append((episode.look, episode.inventory, episode.unseen.copy()))
         return len(self._audited) - 1
 
+    def _mask(self, *shown: Any) -> np.ndarray:
+        return self.agent.explorer.mask(self.agent.scene(*shown))
+
     def _masks(self, ids: np.ndarray) -> np.ndarray:
-        return np.array([self.agent.eliminator.mask(self.agent.scene(*self._audited[n])) for n in ids])
+        return np.array([self._mask(*self._audited[number]) for number in ids])
 
     def _greedy_player(self) -> Player:
-        route = self.agent.race.leader.route
+        route, idle = self.agent.starts.race.leader.route, self.agent.eliminator.most_refused
 
-        def player(memories, seen):
-            out, actions = [], []
-            for memory, outcome in zip(memories, seen):
-                view = view_of(outcome.look, outcome.inventory)
-                follower, before = memory or (Follower(route), None)
-                if before:
-                    follower.observe(before, view, outcome.refused)
-                action = follower.action(view)
-                out.append((follower, None if action is None else view))
-                actions.append(self.agent.eliminator.most_refused if action is None else action)
-            return out, actions
+        def player(pilots: list[Any], seen: list[Outcome]) -> tuple[list[Any], list[int]]:
+            pilots = [pilot or Pilot(route, idle) for pilot in pilots]
+            pairs = zip(pilots, seen, strict=True)
+            return pilots, [pilot.act(o.look, o.inventory, o.refused) for pilot, o in pairs]
 
         return player
 
     def _count_admissible(self, memory: Any, seen: Outcome) -> int:
-        return 0
+        return int(self._mask(seen.look, seen.inventory).sum())
 
-    def _state(self): return {}
-    def _load(self, state): pass
+    def _state(self) -> dict[str, Any]:
+        own = {"agent": saving.state(self.agent, self._episodes)}
+        return own | self._loop_state(snapshots.pack(self._audited), self._next_refit)
+
+    def _load(self, state: dict[str, Any]) -> None:
+        self._episodes = saving.load(self.agent, state["agent"])
+        audited, self._next_refit = self._load_loop(state)
+        self._audited = snapshots.unpack(audited)

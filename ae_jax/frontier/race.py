@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from ae_jax.frontier.routes import Route
+from ae_jax.frontier.routes import Leg, Route, points
 
 _RUNNERS = 4
 _LEAST_TRIALS = 3
@@ -15,18 +15,27 @@ class Runner:
     total: float = 0.0
     squares: float = 0.0
 
+    @property
+    def mean(self) -> float:
+        return self.total / max(1, self.trials)
+
     def bound(self, side: int) -> float:
         """The mean return, plus or minus a margin that is wide until failures have had a chance."""
         if not self.trials:
             return side * float("inf")
-        mean = self.total / self.trials
+        mean = self.mean
         variance = max(0.0, self.squares / self.trials - mean**2) + mean**2 / (self.trials + 1)
         return mean + side * (variance / self.trials) ** 0.5
+
+    def is_behind(self, leader: "Runner", newcomer: Route) -> bool:
+        if self.trials < _LEAST_TRIALS:
+            return self.bound(1) < leader.mean
+        return self.mean < leader.mean or points(self.route) < points(newcomer)
 
 
 class Race:
     def __init__(self) -> None:
-        self.runners = [Runner(())]
+        self.runners = [Runner(())]  # at first it does nothing
 
     @property
     def leader(self) -> Runner:
@@ -39,12 +48,10 @@ class Race:
             behind = [
                 runner
                 for runner in self.runners
-                if runner is not leader
-                and runner.trials >= _LEAST_TRIALS
-                and (runner.bound(0) < leader.bound(0) or points(runner.route) < points(newcomer))
+                if runner is not leader and runner.is_behind(leader, newcomer)
             ]
             if len(self.runners) == _RUNNERS and behind:
-                self.runners.remove(min(behind, key=lambda runner: runner.bound(0)))
+                self.runners.remove(min(behind, key=lambda runner: runner.mean))
             if len(self.runners) < _RUNNERS:
                 self.runners.append(Runner(newcomer))
         return max(self.runners, key=lambda runner: runner.bound(1)).route
@@ -56,18 +63,8 @@ class Race:
                 runner.total += earned
                 runner.squares += earned**2
 
-    def note_certain(self, route: list, earned: float) -> None:
+    def note_certain(self, route: list[Leg], earned: float) -> None:
         """With fixed dice, every step of an episode repeats, so one trial is enough."""
         best = self.runners[0]
         if not best.trials or (earned, -len(route)) > (best.total, -len(best.route)):
             self.runners[0] = Runner(tuple(route), 1, earned, earned**2)
-
-
-def points(route: Route) -> float:
-    return sum(leg.gain for leg in route)
-
-
-def trimmed(route: Route) -> Route:
-    """Drops what follows the last gain."""
-    end = max((n + 1 for n, leg in enumerate(route) if leg.gain > 0), default=0)
-    return route[:end]

@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import re
 import zlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ae_jax.sharing.wording import place_of
@@ -28,7 +29,7 @@ class Leg(NamedTuple):
     place: int
     action: int
     after: int  # the place that it led to
-    gain: float
+    gain: int
     look: int  # what a deed that changed only the room made it look like,
     appears: int  # with a line that came,
     vanishes: int  # and one that went
@@ -37,6 +38,15 @@ class Leg(NamedTuple):
 
 
 Route = tuple[Leg, ...]
+
+
+def points(route: Sequence[Leg]) -> int:
+    return sum(leg.gain for leg in route)
+
+
+def trimmed(route: Route) -> Route:
+    """Drops what follows the last gain."""
+    return route[: max((n + 1 for n, leg in enumerate(route) if leg.gain > 0), default=0)]
 
 
 def name_of(text: str) -> int:
@@ -62,7 +72,7 @@ def _first_new(old: tuple[int, ...], new: tuple[int, ...]) -> int:
     return 0
 
 
-def leg_of(before: View, action: int, after: View, gain: float) -> Leg:
+def leg_of(before: View, action: int, after: View, gain: int) -> Leg:
     look = appears = vanishes = takes = loses = 0
     if before.items != after.items:
         takes, loses = _first_new(before.items, after.items), _first_new(after.items, before.items)
@@ -123,3 +133,20 @@ class Follower:
             return False
         missing = leg.appears and leg.appears not in view.lines
         return bool(self.repeats or missing or leg.vanishes in view.lines)
+
+
+class Pilot:
+    """The trained policy for one episode. After its route it plays `idle`, which does nothing."""
+
+    def __init__(self, route: Route, idle: int) -> None:
+        self._follower, self._idle = Follower(route), idle
+        self._before: View | None = None
+
+    def act(self, look: str, inventory: str, refused: bool) -> int:
+        """`refused` is the signal of the last step."""
+        view = view_of(look, inventory)
+        if self._before:
+            self._follower.observe(self._before, view, refused)
+        action = self._follower.action(view)
+        self._before = None if action is None else view
+        return self._idle if action is None else action
