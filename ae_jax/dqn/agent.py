@@ -61,7 +61,11 @@ class Agent:
         return (self.mask if applies else self._everything)(ids)
 
     def _best(self, params: Any, ids: np.ndarray, masks: np.ndarray, part: int) -> np.ndarray:
+        if reads := self._model.q.num_slots:
+            masks = np.packbits(masks, axis=1)
+
         def best(ids: np.ndarray, masks: np.ndarray) -> Any:
+            masks = masks.T.copy() if reads else masks
             return update.best(self._model.q, params, self.states.batch(ids), masks)[part]
 
         return in_batches(best, sizes_for(self.num_actions), ids, masks)

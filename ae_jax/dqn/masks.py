@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ae_jax import elimination
-from ae_jax.dqn import update
+from ae_jax.dqn import update, wide
 from ae_jax.dqn.batching import in_batches, padded, sizes_for
 from ae_jax.dqn.networks import ActionNetwork
 from ae_jax.dqn.replay import Steps
@@ -146,7 +146,7 @@ class BanditMask:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _vouched(aen: ActionNetwork, params: Any, states: Any, threshold: Any) -> jax.Array:
-    return update.outputs(aen, params, states) <= threshold
+    return update.outputs(aen, params, states).T <= threshold
 
 
 class SharedMask:
@@ -173,13 +173,14 @@ class SharedMask:
 
     def _judge(self, ids: np.ndarray) -> np.ndarray:
         def judge(ids: np.ndarray) -> Any:
-            return _vouched(self._aen, self._params, self._states.batch(ids), self._threshold)
+            vouched = _vouched(self._aen, self._params, self._states.batch(ids), self._threshold)
+            return np.asarray(wide.packed(vouched)).T
 
         masks = in_batches(judge, sizes_for(self._aen.num_actions), ids)
         for mask, scene in zip(masks, self._states.scenes(ids), strict=True):
-            mask |= self._eliminator.mask(scene)
-            mask |= not mask.any()
-        return np.packbits(masks, axis=1)
+            mask |= np.packbits(self._eliminator.mask(scene))
+        masks[~masks.any(1)] = 255
+        return masks
 
     def bounds(self, state: int) -> tuple[np.ndarray, np.ndarray]:
         ids = np.array([state])
@@ -189,7 +190,8 @@ class SharedMask:
         return np.where(vouched, np.minimum(estimate, expected), estimate), width
 
     def untried(self, state: int, rng: np.random.Generator) -> int | None:
-        return self._eliminator.untried(*self._states.scenes(np.array([state])), rng)
+        (scene,) = self._states.scenes(np.array([state]))
+        return next(self._eliminator.untried(scene, rng), None)
 
     def retry(self, state: int, mask: np.ndarray, rng: np.random.Generator) -> int:
         return self._eliminator.retry(*self._states.scenes(np.array([state])), mask, rng)

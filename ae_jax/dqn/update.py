@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 
 from ae_jax import elimination
+from ae_jax.dqn import wide
 from ae_jax.dqn.networks import ActionNetwork, Layer, TextCnn
 from ae_jax.settings import DqnSettings, GameSettings, PerceptronSettings
 
@@ -125,8 +126,13 @@ def _descend(
 
 @functools.partial(jax.jit, static_argnums=0)
 def best(network: ActionNetwork, params: Any, states: Any, masks: jax.Array) -> Any:
-    """Returns each state's best admissible action and its value."""
+    """Returns each state's best admissible action and its value.
+
+    A network that reads commands takes its masks as `wide` does.
+    """
     values = outputs(network, params, states)
+    if network.num_slots:
+        return wide.first_best(values.T, masks)
     actions = jax.vmap(elimination.masked_greedy)(values, masks)
     return actions, jnp.take_along_axis(values, actions[:, None], axis=1)[:, 0]
 

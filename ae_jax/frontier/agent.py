@@ -76,9 +76,12 @@ class Frontier:
         self._count(episode, leg, outcome.terminal)
         testing, episode.testing = episode.testing, ()
         if testing and action == testing[0]:
-            atlas.lasting[testing[1]] = self._remark(action, outcome) != testing[1]
-        if not (refused or died) and self._record(episode, before, leg, outcome) and gain >= 0:
-            atlas.note_effect(leg, self._wording.presence(self._wording.scene(*texts), action))
+            atlas.repeats[testing[1]] = self._remark(action, outcome) != testing[1], refused
+        if not (refused or died):
+            if not self._record(episode, before, leg, outcome):
+                atlas.note_idle(action)
+            elif gain >= 0:
+                atlas.note_effect(leg, self._wording.presence(self._wording.scene(*texts), action))
         if episode.follower:
             episode.follower.observe(before, episode.view, refused)
         return episode.patience <= 0 and not (episode.joins or episode.returning)
@@ -115,9 +118,10 @@ class Frontier:
                 remark = self._remark(leg.action, outcome)
                 if not self.atlas.is_local(remark, leg.place):  # as the reply to `wait`
                     return False
-                if remark not in self.atlas.lasting and episode.follower is None:
+                if remark not in self.atlas.repeats and episode.follower is None:
                     episode.testing = leg.action, remark
-                if matters := self.atlas.lasting.get(remark, False):
+                matters, only_once = self.atlas.repeats.get(remark, (False, False))
+                if only_once:
                     episode.unseen.append((leg.place, remark))
         episode.extend(leg, change, self.atlas.safety(leg.place, leg.action))
         if self._offer(episode):

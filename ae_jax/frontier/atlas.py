@@ -21,7 +21,7 @@ class Effect:
 
 class Atlas:
     SAVED = ("_homes", "_odds", "_roads", "effects", "rewards")
-    SAVED += ("movers", "mazes", "lasting", "explored", "_explored_in_all")
+    SAVED += ("movers", "mazes", "idle", "repeats", "explored", "_explored_in_all")
 
     def __init__(self) -> None:
         self._homes: dict[int, int] = {}  # of each line of text: its one place, or anywhere
@@ -29,7 +29,8 @@ class Atlas:
         self.effects: dict[int, dict[tuple[int, ...], Effect]] = {}
         self.rewards: dict[tuple[int, ...], Effect] = {}  # counted when they are a trip's goal
         self.movers: set[int] = set()  # the commands that have led to another place
-        self.lasting: dict[int, bool] = {}  # of a remark: did doing it again get another reply?
+        self.idle: dict[int, int] = {}  # how often a command did nothing; 0 once it has an effect
+        self.repeats: dict[int, tuple[bool, bool]] = {}  # after a remark: another reply? a refusal?
         self._roads: dict[int, list[tuple[float, Leg]]] = {}
         self._ways: dict[int, dict[int, tuple[float, Route]]] = {}
         self.mazes: set[int] = set()  # places that are several rooms which look alike
@@ -66,7 +67,12 @@ class Atlas:
             odds[0] += 1
             odds[1] += died
 
+    def note_idle(self, action: int) -> None:
+        if (count := self.idle.get(action)) != 0:
+            self.idle[action] = (count or 0) + 1
+
     def note_effect(self, leg: Leg, presence: int) -> None:
+        self.idle[leg.action] = 0
         if leg.gain > 0 and reward_key(leg) not in self.rewards:
             self.rewards[reward_key(leg)] = Effect(leg, presence)
         if leg.after != leg.place:

@@ -43,9 +43,9 @@ class Explorer:
         if trip < _TRIP and self._plan_trip(episode, scene, rng):
             return None
         if untried < _UNTRIED:
-            action = self._eliminator.untried(scene, rng, self._eliminates)
-            if action is not None:
-                return action
+            for action in self._eliminator.untried(scene, rng, self._eliminates):
+                if mark * self._atlas.idle.get(action, 0) ** 2 < 1 / 2:
+                    return action
         if self._eliminates and retry < self._retries:
             return self._eliminator.retry(scene, self._eliminator.mask(scene), rng)
         presences = self._wording.presences(scene).data

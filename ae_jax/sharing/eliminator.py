@@ -4,6 +4,7 @@ A step has five kinds of one-hot feature, each crossed with the command's presen
 the verb, the objects, the command, and the command in its place. The last is its *situation*.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -129,10 +130,13 @@ class Eliminator:
         cases = (divmod(case, PRESENCES) for case in self._worked.get(self._first_key(scene), ()))
         return [action for action, presence in cases if presences[action] == presence]
 
+    def _kept_untried(self, presences: np.ndarray) -> np.ndarray:
+        return (self._kept_bits >> presences & 1).view(bool)
+
     def mask(self, scene: Scene) -> np.ndarray:
         """Returns which commands are kept. It may be none."""
         presences = self._wording.presences(scene)
-        mask = (self._kept_bits >> presences & 1).view(bool)
+        mask = self._kept_untried(presences)
         rows = self._rows(scene, presences)
         mask[self._tried_actions[rows]] = self._tried_kept[rows]
         mask.put(self._just_worked(scene, presences), True)
@@ -149,20 +153,19 @@ class Eliminator:
         estimate[self._just_worked(scene, presences)] = 0
         return estimate, np.sqrt(self._settings.beta * variance)
 
-    def untried(self, scene: Scene, rng: np.random.Generator, kept: bool = True) -> int | None:
-        """Picks a command that is yet to be tried in this situation: a likely one, or any."""
+    def untried(self, scene: Scene, rng: np.random.Generator, kept: bool = True) -> Iterator[int]:
+        """Yields some commands that are yet to be tried here: kept ones, likeliest first, or any."""
         presences, first = self._wording.presences(scene), self._first_key(scene)
-        open_ = (self._kept_bits >> presences & 1).view(bool) | (not kept)
+        open_ = self._kept_untried(presences) if kept else np.ones(len(presences), bool)
         open_[self._tried_actions[self._rows(scene, presences)]] = False
         (actions,) = open_.nonzero()
         if not len(actions):
-            return None
+            return iter(())
         actions = actions[(rng.random(_UNTRIED_DRAWS) * len(actions)).astype(int)]
         cases = actions * PRESENCES + presences[actions]
         if kept:
             cases = cases[self._estimate.take(cases).argsort(kind="stable")]
-        fresh = (case for case in cases.tolist() if first + case not in self._recent)
-        return next((case // PRESENCES for case in fresh), None)
+        return (case // PRESENCES for case in cases.tolist() if first + case not in self._recent)
 
     def retry(self, scene: Scene, mask: np.ndarray, rng: np.random.Generator) -> int:
         """Picks an eliminated command for another chance: mostly one least tried here."""
