@@ -41,6 +41,7 @@ class Frontier:
 
     def begin(self, opening: Outcome, rng: np.random.Generator) -> Episode:
         episode = Episode(opening.look, opening.inventory)
+        episode.result = self._step_reward * self._settings.horizon
         self._offer(episode)
         self.starts.send_off(episode, rng)
         return episode
@@ -125,6 +126,7 @@ class Frontier:
                     episode.unseen.append((leg.place, remark))
         episode.extend(leg, change, self.atlas.safety(leg.place, leg.action))
         if self._offer(episode):
+            self.atlas.note_discovery()
             episode.hope_for(PATIENCE)
         return matters
 

@@ -22,6 +22,7 @@ class Effect:
 class Atlas:
     SAVED = ("_homes", "_odds", "_roads", "effects", "rewards")
     SAVED += ("movers", "mazes", "idle", "repeats", "explored", "_explored_in_all")
+    SAVED += ("_explored_at_discovery",)
 
     def __init__(self) -> None:
         self._homes: dict[int, int] = {}  # of each line of text: its one place, or anywhere
@@ -35,7 +36,7 @@ class Atlas:
         self._ways: dict[int, dict[int, tuple[float, Route]]] = {}
         self.mazes: set[int] = set()  # places that are several rooms which look alike
         self.explored: dict[int, float] = {}  # steps in each place
-        self._explored_in_all = 0.0
+        self._explored_in_all = self._explored_at_discovery = 0.0
 
     def is_local(self, line: int, place: int) -> bool:
         """Whether a line has only been seen here. Others tell of things that move or are carried."""
@@ -58,6 +59,14 @@ class Atlas:
         self.explored[place] = self.explored.get(place, 0) + step
         self._explored_in_all += step
         return self.explored[place] * len(self.explored) / self._explored_in_all
+
+    def note_discovery(self) -> None:
+        self._explored_at_discovery = self._explored_in_all
+
+    @property
+    def stagnation(self) -> float:
+        """The share of all exploring that has come since the last new fact."""
+        return 1 - (self._explored_at_discovery + 1) / (self._explored_in_all + 1)
 
     def note_try(self, leg: Leg, died: bool) -> None:
         """Counts from a command's first effect or death, since most have neither."""

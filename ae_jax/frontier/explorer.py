@@ -11,10 +11,10 @@ from ae_jax.frontier.episode import Episode
 from ae_jax.frontier.routes import Follower, Route
 from ae_jax.settings import GameSettings
 from ae_jax.sharing.eliminator import Eliminator
-from ae_jax.sharing.wording import HELD, Scene, Wording
+from ae_jax.sharing.wording import ABSENT, HELD, Scene, Wording
 
 # The chance of each kind of step, if the kinds before it were not chosen or had nothing to offer
-_TRIP, _UNTRIED, _ANY_ADMISSIBLE = 0.1, 0.8, 0.1
+_TRIP, _UNTRIED, _WHEN_STUCK, _ANY_ADMISSIBLE = 0.1, 0.8, 0.5, 0.1
 _FOR_A_REWARD = 0.5  # of the trips
 _FAINT_HOPE = 0.05  # in points by distance², below which a trip to a place gets likelier
 _PUTTING_DOWN = 0.2
@@ -39,7 +39,7 @@ class Explorer:
 
     def act(self, episode: Episode, scene: Scene, rng: np.random.Generator) -> int | None:
         """Returns None if it sends the episode on a trip."""
-        trip, untried, retry, admissible, mark = rng.random(5).tolist()
+        trip, untried, retry, stuck, admissible, mark = rng.random(6).tolist()
         if trip < _TRIP and self._plan_trip(episode, scene, rng):
             return None
         if untried < _UNTRIED:
@@ -48,9 +48,15 @@ class Explorer:
                     return action
         if self._eliminates and retry < self._retries:
             return self._eliminator.retry(scene, self._eliminator.mask(scene), rng)
-        presences = self._wording.presences(scene).data
+        presences = self._wording.presences(scene)
+        if stuck < _WHEN_STUCK * self._atlas.stagnation:
+            # A command may need something that it does not name, as `fill lamp` needs oil.
+            (in_view,) = (presences < ABSENT).nonzero()
+            if len(in_view):
+                return int(in_view[int(mark * len(in_view))])
         known = self._atlas.effects.get(episode.view.place, {}).values()
-        options = [effect for effect in known if presences[effect.leg.action] == effect.presence]
+        listed = presences.data  # it is read much faster than an array
+        options = [effect for effect in known if listed[effect.leg.action] == effect.presence]
         if admissible < _ANY_ADMISSIBLE or not options:
             (kept,) = self.mask(scene).nonzero()
             return int(kept[int(mark * len(kept))])
