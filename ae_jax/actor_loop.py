@@ -143,21 +143,23 @@ class ActorLoop(abc.ABC):
             batch = episodes[first : first + _EVALUATION_GAMES]
             slots = list(range(self.stride, self.stride + len(batch)))
             seen = self.reset(slots, seeds[first : first + len(batch)])
-            memories = [None] * len(batch)
+            memories: list[Any] = [None] * len(batch)
             for _ in range(self.settings.horizon):
                 memories, actions = player(memories, seen)
                 outcomes = self.actors.step(slots, [self.task.commands[a] for a in actions])
-                for slot, *turn in zip(slots, memories, seen, actions, outcomes, strict=True):
+                turns = zip(memories, seen, actions, outcomes, strict=True)
+                for slot, turn in zip(slots, turns, strict=True):
                     episode, outcome = batch[slot - self.stride], turn[-1]
                     episode.steps += 1
                     if count == 1:  # for a transcript; many episodes' text would fill the memory
-                        episode.turns.append(tuple(turn))
+                        episode.turns.append(turn)
                     episode.reward += outcome.reward
                     episode.success = outcome.success
                 going = [n for n, o in enumerate(outcomes) if not (o.terminal or o.truncated)]
                 if not going:
                     break
-                slots, memories, seen = ([c[n] for n in going] for c in (slots, memories, outcomes))
+                slots, seen = [slots[n] for n in going], [outcomes[n] for n in going]
+                memories = [memories[n] for n in going]
         return episodes
 
     def evaluate(self) -> list[Row]:

@@ -138,6 +138,10 @@ class DqnSettings(Settings):
         if self.replay < self.games:
             raise UserError(f"replay must be at least games = {self.games}.")
 
+    def masks(self, use: str) -> bool:
+        """Whether a learned mask applies in `acting`, or in `targets`."""
+        return self.mask_in in ("both", use)
+
     def scaled(self, rewards: Any) -> Any:
         """Returns rewards as training sees them."""
         return rewards

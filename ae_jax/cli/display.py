@@ -9,6 +9,7 @@ from rich import progress
 from rich.console import Console
 from rich.table import Table
 
+from ae_jax.report.text import plural
 from ae_jax.runs import executors, folder, memory
 from ae_jax.runs.cluster import Launch
 from ae_jax.runs.local import OnProgress
@@ -45,6 +46,10 @@ def progress_bar() -> Iterator[OnProgress]:
 
 def training(out: Path, plan: Plan, launch: Launch) -> int:
     """Trains with a progress bar, then reports. Returns the exit status."""
+    lists = {vars(c.settings)["actions"]: c for c in plan.cells.values() if c.merged_duplicates}
+    for path, cell in lists.items():
+        merged = plural(cell.merged_duplicates, "duplicate")
+        print(f"{path}: {plural(cell.num_actions, 'command')}, after merging {merged}.")
     with progress_bar() as on_progress:
         gathered = executors.run(out, plan, launch, on_progress)
     return closing_report(out) if gathered else 0

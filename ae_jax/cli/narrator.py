@@ -36,7 +36,22 @@ class Narrator:
             print(f"[reward {number(turn.reward)}, {'refused' if turn.refused else 'accepted'}]")
             rewards.append(turn.reward)
             over = turn.over
+            if turn.refused and not (over or interactive) and self._scene.text() == shown:
+                over = self._repeat(judged.action, turn, rewards)
         print(f"\nReturn {number(sum(rewards))} in {plural(len(rewards), 'step')}.")
+
+    def _repeat(self, action: int, turn: Turn, rewards: list[float]) -> bool:
+        """Plays on quietly while the agent and the game say the same. Returns if it is all over."""
+        before = len(rewards)
+        while not turn.over and self._policy.act(self._scene.observation) == action:
+            last, turn = turn, self._scene.send(self._scene.commands[action])
+            rewards.append(turn.reward)
+            if turn[:3] != last[:3]:
+                break
+        if len(rewards) > before:
+            print(f"\n--- the same command for {plural(len(rewards) - before, 'more step')} ---")
+            _say(turn.reply)
+        return turn.over
 
     def _list(self, judged: Judgement) -> None:
         """Lists the best of both kinds: of the eliminated, those that Q would have liked most."""

@@ -57,7 +57,7 @@ class Agent:
         self._visits = np.zeros(0, np.int32)
 
     def masks(self, ids: np.ndarray, use: str = "acting") -> np.ndarray:
-        applies = not self.mask.learns or self._settings.mask_in in ("both", use)
+        applies = not self.mask.learns or self._settings.masks(use)
         return (self.mask if applies else self._everything)(ids)
 
     def _best(self, params: Any, ids: np.ndarray, masks: np.ndarray, part: int) -> np.ndarray:
@@ -98,12 +98,17 @@ class Agent:
         return actions
 
     def _explore(
-        self, state: int, mask: np.ndarray, ignores_mask: bool, mark: float, rng: np.random.Generator
+        self,
+        state: int,
+        mask: np.ndarray,
+        ignores_mask: bool,
+        mark: float,
+        rng: np.random.Generator,
     ) -> int:
         leads = self._lead_share and rng.random() < self._lead_share
         if leads and (action := self._leads.pick(state, mask, rng)) is not None:
             return action
-        if isinstance(self.mask, SharedMask) and self._settings.mask_in in ("both", "acting"):
+        if isinstance(self.mask, SharedMask) and self._settings.masks("acting"):
             if ignores_mask:
                 return self.mask.retry(state, mask, rng)
             if (action := self.mask.untried(state, rng)) is not None:

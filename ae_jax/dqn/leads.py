@@ -27,8 +27,7 @@ class Leads:
 
     def pick(self, state: int, mask: np.ndarray, rng: np.random.Generator) -> int | None:
         """Picks a place to go to, or to stay in, then an admissible command that did that."""
-        (scene,) = self._states.scenes(np.array([state]))
-        if groups := list(self._leads.get(scene.place, {}).values()):
+        if groups := list(self._leads.get(self._states.scene(state).place, {}).values()):
             group, member = rng.random(2)
             actions = np.array(groups[int(group * len(groups))])
             if len(actions := actions[mask[actions]]):

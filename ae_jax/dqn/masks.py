@@ -146,7 +146,7 @@ class BanditMask:
 
 @functools.partial(jax.jit, static_argnums=0)
 def _vouched(aen: ActionNetwork, params: Any, states: Any, threshold: Any) -> jax.Array:
-    return update.outputs(aen, params, states).T <= threshold
+    return threshold >= update.outputs(aen, params, states).T
 
 
 class SharedMask:
@@ -184,17 +184,16 @@ class SharedMask:
 
     def bounds(self, state: int) -> tuple[np.ndarray, np.ndarray]:
         ids = np.array([state])
-        estimate, width = self._eliminator.bounds(*self._states.scenes(ids))
+        estimate, width = self._eliminator.bounds(self._states.scene(state))
         (expected,) = np.asarray(update.outputs(self._aen, self._params, self._states.batch(ids)))
         vouched = expected <= self._threshold
         return np.where(vouched, np.minimum(estimate, expected), estimate), width
 
     def untried(self, state: int, rng: np.random.Generator) -> int | None:
-        (scene,) = self._states.scenes(np.array([state]))
-        return next(self._eliminator.untried(scene, rng), None)
+        return next(self._eliminator.untried(self._states.scene(state), rng), None)
 
     def retry(self, state: int, mask: np.ndarray, rng: np.random.Generator) -> int:
-        return self._eliminator.retry(*self._states.scenes(np.array([state])), mask, rng)
+        return self._eliminator.retry(self._states.scene(state), mask, rng)
 
     def observe(self, steps: Steps) -> None:
         scenes, actions = self._states.scenes(steps.s_tm1), steps.a_tm1

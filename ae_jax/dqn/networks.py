@@ -95,4 +95,5 @@ def _sum_of_slots(
         return parts.sum(1, keepdims=True)
     # With the states along the rows, each look-up fetches a whole row.
     by_slot = head @ x.T + seen.T
-    return sum(by_slot.at[slots].get(mode="promise_in_bounds") for slots in batch.slots.T).T
+    first, *rest = (by_slot.at[slots].get(mode="promise_in_bounds") for slots in batch.slots.T)
+    return sum(rest, first).T

@@ -55,6 +55,9 @@ class SceneStates:
     def __len__(self) -> int:
         return len(self._pairs)
 
+    def scene(self, state: int) -> Scene:
+        return self._scenes[self._pairs.rows[state, 1]]
+
     def scenes(self, ids: np.ndarray) -> list[Scene]:
         return [self._scenes[number] for number in self._pairs.rows[ids, 1].tolist()]
 

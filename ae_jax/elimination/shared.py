@@ -92,4 +92,5 @@ def admissible(
     bandit: Shared, features: jax.Array | Sparse, beta: ArrayLike = 0.5, threshold: ArrayLike = 0.6
 ) -> jax.Array:
     """Returns which actions are kept in a state, from a row of joint features for each action."""
-    return never_empty(kept(*predict(bandit, features), beta, threshold))
+    estimate, variance = predict(bandit, features)
+    return never_empty(kept(estimate, variance, beta, threshold))

@@ -8,7 +8,7 @@ from ae_jax.frontier.archive import Fact, rank_of
 from ae_jax.frontier.atlas import Atlas, reward_key
 from ae_jax.frontier.episode import Episode
 from ae_jax.frontier.explorer import Explorer
-from ae_jax.frontier.routes import Leg, View, leg_of, name_of, view_of
+from ae_jax.frontier.routes import Leg, Pilot, View, leg_of, name_of, view_of
 from ae_jax.frontier.starts import PATIENCE, Starts
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import STEP_REWARD, Outcome
@@ -34,6 +34,9 @@ class Frontier:
         place = view.place + sum(self.atlas.local_lines(view))
         place += sum({remark for where, remark in unseen if where == view.place})
         return Scene(str(place), *self._wording.scene(look, inventory)[1:])
+
+    def pilot(self) -> Pilot:
+        return Pilot(self.starts.race.leader.route, self.eliminator.most_refused)
 
     def refresh(self) -> None:
         self.eliminator.refit()

@@ -20,9 +20,7 @@ class Effect:
 
 
 class Atlas:
-    SAVED = ("_homes", "_odds", "_roads", "effects", "rewards")
-    SAVED += ("movers", "mazes", "idle", "repeats", "explored", "_explored_in_all")
-    SAVED += ("_explored_at_discovery",)
+    """All attributes are saved with a run, but for `_ways`."""
 
     def __init__(self) -> None:
         self._homes: dict[int, int] = {}  # of each line of text: its one place, or anywhere
@@ -39,7 +37,7 @@ class Atlas:
         self._explored_in_all = self._explored_at_discovery = 0.0
 
     def is_local(self, line: int, place: int) -> bool:
-        """Whether a line has only been seen here. Others tell of things that move or are carried."""
+        """Whether a line has only been seen here. Others tell of things that move about."""
         if self._homes.setdefault(line, place) == place:
             return True
         self._homes[line] = _ANYWHERE
@@ -95,7 +93,8 @@ class Atlas:
         if (effect := effects.get(key)) is None:
             # What a deed shows varies with what lies about, so one effect stands for all of them.
             if len(key) > 1 and any(
-                old.leg.action == leg.action and old.presence == presence for old in effects.values()
+                old.leg.action == leg.action and old.presence == presence
+                for old in effects.values()
             ):
                 return
             effect = effects[key] = Effect(leg, presence)

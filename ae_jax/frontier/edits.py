@@ -41,7 +41,9 @@ def rest_of(
     nearest = min(joins)[0] + 2 * rng.random()
     near = [n for cost, n in joins if cost <= nearest]
     # Joining after a reward that is still to be had would lose it.
-    lacking = (n for n, leg in enumerate(route) if leg.gain > 0 and reward_key(leg) not in collected)
+    lacking = (
+        n for n, leg in enumerate(route) if leg.gain > 0 and reward_key(leg) not in collected
+    )
     last = max(near[0], next((n for n in lacking if n >= near[0]), len(route)))
     starts = [n for n in near if n <= last or rng.random() < 0.1]
     start = starts[rng.integers(len(starts))]

@@ -30,7 +30,7 @@ class Explorer:
         self, settings: GameSettings, wording: Wording, eliminator: Eliminator, atlas: Atlas
     ) -> None:
         self._wording, self._eliminator, self._atlas = wording, eliminator, atlas
-        self._eliminates = settings.mask_in in ("both", "acting")
+        self._eliminates = settings.masks("acting")
         self._retries = settings.unmasked_exploration
 
     def mask(self, scene: Scene) -> np.ndarray:

@@ -9,7 +9,6 @@ from ae_jax import snapshots
 from ae_jax.actor_loop import ActorLoop, Player, games_of
 from ae_jax.frontier import saving
 from ae_jax.frontier.agent import Frontier
-from ae_jax.frontier.routes import Pilot
 from ae_jax.games.actors import Outcome
 from ae_jax.learning import Job
 from ae_jax.settings import GameSettings, next_due
@@ -54,10 +53,8 @@ class FrontierLearner(ActorLoop):
         return np.array([self._mask(*self._audited[number]) for number in ids])
 
     def _greedy_player(self) -> Player:
-        route, idle = self.agent.starts.race.leader.route, self.agent.eliminator.most_refused
-
         def player(pilots: list[Any], seen: list[Outcome]) -> tuple[list[Any], list[int]]:
-            pilots = [pilot or Pilot(route, idle) for pilot in pilots]
+            pilots = [pilot or self.agent.pilot() for pilot in pilots]
             pairs = zip(pilots, seen, strict=True)
             return pilots, [pilot.act(o.look, o.inventory, o.refused) for pilot, o in pairs]
 

@@ -18,15 +18,12 @@ _RECORDS = {kind.__name__: kind for kind in (Effect, Entry, Episode, Follower, R
 _CONTAINERS = {kind.__name__: kind for kind in (tuple, list, set, dict)}
 
 
-def _parts(agent: Frontier) -> list[tuple[Any, str]]:
+def _owners(agent: Frontier) -> dict[str, Any]:
+    """Maps the name of each saved attribute to the object that has it."""
     starts = agent.starts
-    return [
-        *((agent.atlas, name) for name in agent.atlas.SAVED),
-        (starts.archive, "entries"),
-        (starts.race, "runners"),
-        (starts, "novel"),
-        (starts, "promising"),
-    ]
+    atlas = {name: agent.atlas for name in vars(agent.atlas) if name != "_ways"}
+    own = {"entries": starts.archive, "runners": starts.race, "novel": starts, "promising": starts}
+    return atlas | own
 
 
 def state(agent: Frontier, episodes: list[Episode]) -> dict[str, Any]:
@@ -38,7 +35,9 @@ def state(agent: Frontier, episodes: list[Episode]) -> dict[str, Any]:
         if isinstance(value, Leg):
             return [kind, legs.setdefault(value, len(legs))]
         if kind in _RECORDS:
-            items: Iterable[Any] = (getattr(value, f.name) for f in dataclasses.fields(value) if f.init)
+            items: Iterable[Any] = (
+                getattr(value, f.name) for f in dataclasses.fields(value) if f.init
+            )
         elif kind in _CONTAINERS:
             items = value.items() if kind == "dict" else sorted(value) if kind == "set" else value
             if kind in ("tuple", "list") and value and isinstance(value[0], Leg):
@@ -47,7 +46,7 @@ def state(agent: Frontier, episodes: list[Episode]) -> dict[str, Any]:
             return value
         return [kind, *map(plain, items)]
 
-    learned = plain([episodes, *(getattr(*part) for part in _parts(agent))])
+    learned = plain([episodes, {name: getattr(of, name) for name, of in _owners(agent).items()}])
     return {
         "eliminator": agent.eliminator.state(),
         "learned": snapshots.pack(learned),
@@ -69,8 +68,8 @@ def load(agent: Frontier, saved: dict[str, Any]) -> list[Episode]:
         items = list(map(whole, items))
         return _RECORDS[kind](*items) if kind in _RECORDS else _CONTAINERS[kind](items)
 
-    episodes, *values = whole(snapshots.unpack(saved["learned"]))
-    for part, value in zip(_parts(agent), values, strict=True):
-        setattr(*part, value)
+    episodes, values = whole(snapshots.unpack(saved["learned"]))
+    for name, owner in _owners(agent).items():
+        setattr(owner, name, values[name])
     agent.eliminator.load(saved["eliminator"])
     return episodes

@@ -53,7 +53,6 @@ class Task:
     rules: Rules
     commands: tuple[str, ...] = dataclasses.field(repr=False)
     useful: tuple[int, ...] | None  # The commands that `oracle` may use, where it is defined.
-    fixed: tuple[int, ...]  # The quest's fixed commands.
     merged_duplicates: int  # Repeated lines in a user's list.
 
     @property
@@ -79,8 +78,7 @@ def load_task(
     dictionary = Dictionary(rules.story)
     commands, merged = _commands(name, actions or kind.sets[0], dictionary)
     useful = _indices(kind.useful, commands, dictionary)
-    fixed = _indices(kind.fixed, commands, dictionary)
-    task = Task(name, rules, tuple(commands), useful or None, fixed, merged)
+    task = Task(name, rules, tuple(commands), useful or None, merged)
     if name == "game":
         # Only running a strange story shows that it starts and that its score can be read.
         Actors(task, slots=1, hang_seconds=2.0).close()

@@ -74,7 +74,7 @@ def init(setup: Setup, knobs: Knobs) -> State:
 
 def _masks(setup: Setup, knobs: Knobs, judge: Judge, seen: jax.Array, use: str = "") -> jax.Array:
     everything = jnp.ones((len(seen), setup.settings.num_actions), bool)
-    if use and setup.settings.mask_in not in ("both", use):
+    if use and not setup.settings.masks(use):
         return everything
 
     def learned() -> jax.Array:

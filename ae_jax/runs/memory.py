@@ -9,29 +9,42 @@ from ae_jax.runs.plan import Cell, Plan
 from ae_jax.settings import GameSettings, GridSettings, GymSettings, LaneSettings, OwnSettings
 
 _PROCESS = 450 * 2**20  # Python, JAX and its compiler
-_TYPICAL_FRAMES = 200_000
+_TYPICAL_FRAMES, _TYPICAL_SITUATIONS = 200_000, 5_000_000
+_MOST_SLOTS, _REMEMBERED_MASKS, _ARCHIVE = 3100, 2**28, 2**28
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def needed(cell: Cell, agents: tuple[str, ...]) -> int:
     """Returns the peak bytes of one trainer, roughly and on the high side."""
-    settings = cell.settings
-    if isinstance(settings, LaneSettings | GymSettings):
-        return _PROCESS + 6 * max(settings.run_bytes, 2**24)
+    if isinstance(cell.settings, LaneSettings | GymSettings):
+        return _PROCESS + 6 * max(cell.settings.run_bytes, 2**24)
+    return _PROCESS + max(_game_needs(cell, agent) for agent in agents)
+
+
+def _game_needs(cell: Cell, agent: str) -> int:
+    settings, actions = cell.settings_of(agent), cell.num_actions
     assert isinstance(settings, GameSettings)
-    actions = cell.num_actions
+    eliminator = 1000 * actions + 50 * min(settings.steps, _TYPICAL_SITUATIONS)
+    if agent == "frontier":
+        return eliminator + _ARCHIVE
     states = min(settings.replay, settings.steps, _TYPICAL_FRAMES * settings.frames)
     words = settings.description_words + settings.inventory_words
     filters = settings.q_filters + settings.aen_filters
-    outputs = (settings.hidden or 3 * settings.q_filters) + 3 * settings.aen_filters
-    parameters = actions * outputs + cell.word_width * (6 * filters + 2 * settings.vocabulary)
-    parameters += 3 * settings.q_filters * settings.hidden
+    slots = min(actions, _MOST_SLOTS)
+    q_rows, aen_rows = (
+        slots if r else actions for r in (settings.reads_commands, agent == "shared")
+    )
+    parameters = q_rows * (settings.hidden or 3 * settings.q_filters)
+    parameters += aen_rows * 3 * settings.aen_filters + 3 * settings.q_filters * settings.hidden
+    parameters += cell.word_width * (6 * filters + 2 * settings.vocabulary)
     sampled = settings.batch * -(-settings.games // settings.update_every)
-    total = _PROCESS + 100 * settings.replay + (4 * words + 400) * states + 32 * parameters
+    total = 100 * settings.replay + (4 * words + 400) * states + 32 * parameters
     total += (3 * sampled + 512) * actions + 100 * settings.batch * filters
-    if "ae" in agents:
+    if agent == "ae":
         features = 3 * settings.aen_filters + 1
         total += 3 * 4 * actions * features**2 + states * (actions // 8 + 4 * features)
+    if agent == "shared":
+        total += eliminator + 1000 * states + 2 * min(states * actions // 8, _REMEMBERED_MASKS)
     return total
 
 

@@ -30,6 +30,7 @@ class Cell(NamedTuple):
     num_actions: int = 0  # of a game
     word_width: int = 0
     agent_defaults: Mapping[str, dict[str, Any]] = {}  # where an agent's differ from `settings`
+    merged_duplicates: int = 0  # in a user's list of commands
 
     def settings_of(self, agent: str) -> Settings:
         own = self.agent_defaults.get(agent)
@@ -169,7 +170,8 @@ class Inputs:
             for name, path in files.items()
             if path.is_file() and not _KEYWORD.fullmatch(str(named[name]))
         }
-        return Cell(dataclasses.replace(settings, **paths), checksums, len(task.commands), width)
+        located = dataclasses.replace(settings, **paths)
+        return Cell(located, checksums, len(task.commands), width, {}, task.merged_duplicates)
 
 
 def _digest(value: Any) -> str:

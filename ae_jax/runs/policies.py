@@ -15,6 +15,9 @@ from ae_jax.dqn.observations import blank_observation
 from ae_jax.dqn.texts import BLANK
 from ae_jax.elimination import counts
 from ae_jax.errors import UserError
+from ae_jax.frontier import saving
+from ae_jax.frontier.agent import Frontier
+from ae_jax.games import signal
 from ae_jax.games.game import Outcome
 from ae_jax.games.tasks import load_task
 from ae_jax.learning import Arrays, Job
@@ -25,7 +28,7 @@ from ae_jax.settings import GameSettings, GymSettings, VectorSettings
 
 
 class Judgement(NamedTuple):
-    """An entry for each action. `ae` eliminates where estimate − width exceeds the threshold."""
+    """An entry for each action. A bandit eliminates where estimate − width > threshold."""
 
     values: np.ndarray
     mask: np.ndarray
@@ -44,7 +47,7 @@ Judge = Callable[[Any], Judgement]
 class Policy:
     """An observation is a state's number, a vector, or for a game what `GameEnv` shows.
 
-    A game's agent with several frames takes the list of its episode's observations.
+    `frontier`, or a game's agent with several frames, takes the list of its episode's observations.
     """
 
     job: Job
@@ -70,6 +73,8 @@ def open_policy(folder: Path, job: Job) -> Policy:
         raise UserError(f"{job.agent}, seed {job.seed} is not trained yet. Run train again.")
     saved = checkpoints.read_arrays(path)
     with checkpoints.reading(path):
+        if isinstance(settings, GameSettings) and job.agent == "frontier":
+            return Policy(job, _frontier_judge(settings, saved))
         if isinstance(settings, GameSettings | GymSettings):
             return Policy(job, _actor_judge(job, settings, saved))
         if isinstance(settings, VectorSettings):
@@ -122,9 +127,37 @@ def _mlp_judge(settings: VectorSettings, saved: Arrays) -> Judge:
         batch = _row(settings, observation)[None]
         x = update.features(model.aen, aen, batch)[0]
         mask = elimination.admissible(bandit, x, beta, settings.threshold)
-        mask |= settings.mask_in == "targets"
+        mask |= not settings.masks("acting")
         values = update.outputs(model.q, q, batch)[0]
         return jax.device_get(Judgement(values, mask, *elimination.bounds(bandit, x, beta)))
+
+    return judge
+
+
+def _outcome(seen: Any) -> Outcome:
+    shown = seen["reply"], seen["look"], seen["inventory"], int(seen["score"])
+    return Outcome(*shown, 0.0, False, False, False, False)
+
+
+def _frontier_judge(settings: GameSettings, saved: Arrays) -> Judge:
+    task = load_task(settings.task, settings.story, settings.actions, settings.refusals)
+    agent, verdict = Frontier(settings, task), signal.Judge(task.rules.refusals).verdict
+    saving.load(agent, snapshots.unflatten({"agent": saving.state(agent, [])}, saved)["agent"])
+
+    def judge(history: Any) -> Judgement:
+        if not (isinstance(history, list) and history):
+            raise UserError(
+                "`frontier` follows a route. Give it the list of all observations so far."
+            )
+        pilot, outcomes = agent.pilot(), list(map(_outcome, history))
+        for before, now in zip([outcomes[0], *outcomes], outcomes, strict=False):
+            unchanged = (now.look, now.inventory) == (before.look, before.inventory)
+            refused = signal.is_refusal(verdict(now.reply), now.reply, now.look, unchanged)
+            action = pilot.act(now.look, now.inventory, refused and now.score == before.score)
+        scene = agent.scene(now.look, now.inventory)
+        chosen = np.arange(len(task.commands)) == action
+        mask = agent.explorer.mask(scene) | chosen
+        return Judgement(chosen.astype(np.float32), mask, *agent.eliminator.bounds(scene))
 
     return judge
 
@@ -144,8 +177,7 @@ def _actor_judge(job: Job, settings: GameSettings | GymSettings, saved: Arrays) 
         ids = np.array([BLANK])
         history = observation if isinstance(observation, list) else [observation]
         for seen in history[-settings.frames :]:
-            shown = seen["reply"], seen["look"], seen["inventory"], int(seen["score"])
-            ids = agent.states.after(ids, [Outcome(*shown, 0.0, False, False, False, False)])
+            ids = agent.states.after(ids, [_outcome(seen)])
         return ids
 
     def judge(observation: Any) -> Judgement:

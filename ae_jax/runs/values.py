@@ -113,7 +113,7 @@ def resolve(given: Mapping[str, Any], own: "OwnEnv | None" = None) -> Settings:
 def agent_defaults(
     settings: Settings, given: Container[str], agents: Iterable[str]
 ) -> dict[str, dict[str, Any]]:
-    """Returns the agents' own defaults for what is not given, or refuses an agent that can't run."""
+    """Returns the agents' own defaults for what is not given. Refuses one that can't run."""
     found = {}
     for agent in (agent for agent in agents if agent in TEXT_AGENTS):
         if not isinstance(settings, GameSettings):
@@ -143,9 +143,16 @@ def default_text(name: str) -> str:
     for task, preset, settings in _plain_runs():
         if hasattr(settings, name):
             cases.setdefault(getattr(settings, name), []).append((task, preset))
-    if len(cases) == 1:
-        return str(next(iter(cases)))
-    return "; ".join(f"{value} for {_cases_text(where)}" for value, where in cases.items())
+    said = [f"{value} for {_cases_text(where)}" for value, where in cases.items()]
+    said = said if len(cases) > 1 else list(map(str, cases))
+    for agent in TEXT_AGENTS:
+        where = {"": ("egg", None), " in open games": ("zork", None)}
+        where[" with an open game's dictionary"] = ("game", None)
+        for case, (task, actions) in where.items():
+            if name in (own := presets.agent_defaults(agent, task, actions)):
+                said.append(f"{own[name]} for the agent {agent}{case}")
+                break
+    return "; ".join(said)
 
 
 @functools.cache

@@ -14,8 +14,9 @@ from ae_jax.elimination import shared
 from ae_jax.settings import Settings
 from ae_jax.sharing.wording import ABSENT, PRESENCES, Scene, Wording
 
-# Ridges in multiples of λ, for each presence. Commands that name something absent are much alike.
-# Of the others each needs a try: that `eat window` is refused says little about `open window`.
+# For each presence: four ridges, in multiples of λ, and the claim to a retry of a command that was
+# never tried. Commands that name something absent are much alike. Of the others each needs a try:
+# that `eat window` is refused says little about `open window`.
 _SEEN, _UNSEEN = (1, 4, 4, 100, 0.2), (1.2, 8, 4, 8, 0)
 _SITUATION, _COMMAND, _VERB, _OBJECT, _UNTRIED_PROMISE = np.array(
     [_UNSEEN if presence & ABSENT else _SEEN for presence in range(PRESENCES)], np.float32
@@ -98,9 +99,9 @@ class Eliminator:
             own = weight[:, presence], mean[:, presence], ridge * _COMMAND[presence]
             outside = shared.pooled(own[0], own[2])
             bandit = shared.fit(self._features, own[1], outside, ridges, len(ridges))
-            by_words = map(np.asarray, shared.predict(bandit, self._features))
+            estimate, variance = map(np.asarray, shared.predict(bandit, self._features))
             self._estimate[:, presence], self._variance[:, presence] = shared.refine(
-                *by_words, *own
+                estimate, variance, *own
             )
         by_command = self._estimate.ravel()[cases], self._variance.ravel()[cases]
         estimate, self._tried_variance = shared.refine(*by_command, tries, means, own_ridge)
@@ -154,7 +155,7 @@ class Eliminator:
         return estimate, np.sqrt(self._settings.beta * variance)
 
     def untried(self, scene: Scene, rng: np.random.Generator, kept: bool = True) -> Iterator[int]:
-        """Yields some commands that are yet to be tried here: kept ones, likeliest first, or any."""
+        """Yields some commands that are untried here: kept ones, likeliest first, or any."""
         presences, first = self._wording.presences(scene), self._first_key(scene)
         open_ = self._kept_untried(presences) if kept else np.ones(len(presences), bool)
         open_[self._tried_actions[self._rows(scene, presences)]] = False

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 from jericho import game_info
 
+from ae_jax.dqn.texts import BLANK
 from ae_jax.learning import EVALUATION_SEEDS
 from ae_jax.report.stats import median
 from ae_jax.runs import evaluation
@@ -25,12 +26,16 @@ STATES = 100  # of each kind, for each run
 WALKTHROUGH_SEED = 12
 
 
+def start(learner, seed):
+    return learner.agent.states.after(np.array([BLANK]), learner.reset([0], np.array([seed])))
+
+
 def played(learner, rng):
     """Yields states of the agent's own episodes, while slot 0 stands in them."""
     for _ in range(60):
-        ids, _ = learner.start_games([0], rng.integers(*EVALUATION_SEEDS, 1))
+        ids = start(learner, rng.integers(*EVALUATION_SEEDS))
         for _ in range(learner.settings.horizon):
-            if rng.random() < 0.05:
+            if rng.random() < 0.2:
                 yield ids
             (action,) = learner.agent.act(ids, learner.step, rng)
             outcomes = learner.actors.step([0], [learner.task.commands[action]])
@@ -42,7 +47,7 @@ def played(learner, rng):
 def walked(learner, rng):
     """Yields states along the walkthrough."""
     commands = game_info.zork1["walkthrough"].lower().split("/")
-    ids, _ = learner.start_games([0], np.array([WALKTHROUGH_SEED]))
+    ids = start(learner, WALKTHROUGH_SEED)
     chosen = rng.permutation(len(commands) - 1)[:STATES]
     for step, command in enumerate(commands[:-1]):
         ids = learner.agent.states.after(ids, learner.actors.step([0], [command]))
@@ -62,7 +67,10 @@ def audit(learner, rng):
             samples[kind].append((learner.agent.mask(ids)[0], learner.actors.probe(0, commands)))
 
     for ids in played(learner, rng):
-        take("visited" if ids[0] in visited else "unvisited, own play", ids)
+        if ids[0] not in visited:
+            take("unvisited, own play", ids)
+        elif rng.random() < 0.25:  # these are many, so the sample spreads over more episodes
+            take("visited", ids)
         if sum(map(len, samples.values())) == 2 * STATES:
             break
     for ids in walked(learner, rng):
@@ -81,11 +89,10 @@ def audit(learner, rng):
 def main(folder):
     results = collections.defaultdict(list)
     for job, step in evaluation.trained_jobs(folder, evaluation.open_plan(folder)).items():
-        if job.agent != "vanilla":
-            with contextlib.closing(open_learner(folder, [job], step)) as learner:
-                measures = audit(learner, np.random.default_rng(job.seed))
-            for (kind, mask), values in measures.items():
-                results[kind, job.agent, mask].append(values)
+        with contextlib.closing(open_learner(folder, [job], step)) as learner:
+            measures = audit(learner, np.random.default_rng(job.seed))
+        for (kind, mask), values in measures.items():
+            results[kind, job.agent, mask].append(values)
     print("| states | run | mask | invalid eliminated | valid eliminated | of the ever-valid |")
     print("| --- " * 6 + "|")
     for key, seeds in sorted(results.items(), key=lambda item: item[0][0], reverse=True):

@@ -51,6 +51,8 @@ def run(warm, tmp_path):
         ("train --beta=nan", "beta must be a number"),
         ("train --task=gird", "Did you mean grid?"),
         ("train --agents=ae,vanila", "Did you mean vanilla?"),
+        ("train --agents=shared", "needs a text game"),
+        ("train --task=demo --agents=frontier --beta=theory", "for `ae` alone"),
         ("train --task=demo --grid_size=5", "does not apply to task=demo"),
         ("train --task=game --story=absent.z5", "absent.z5"),
         ("train --flagfile=absent", "absent"),

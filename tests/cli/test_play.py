@@ -6,7 +6,7 @@ import pytest
 from ae_jax.cli.main import main
 from ae_jax.cli.narrator import _say
 
-from ..runs.support import DEMO, GRID, train
+from ..runs.support import DEMO, GRID, SHARED, as_flags, train
 
 pytestmark = pytest.mark.usefixtures("warm")
 
@@ -58,3 +58,20 @@ def test_typed_commands_get_a_verdict_and_forbidden_ones_take_no_step(play, tmp_
 def test_a_terminal_gets_no_control_characters(capsys):
     _say("[red]a\x1b[2J\x9b\nb")
     assert capsys.readouterr().out == "[red]a [2J\nb\n"
+
+
+def test_frontier_earns_its_evaluated_return(play, tmp_path, capsys):
+    train(tmp_path, {"task": "demo", "agents": "frontier", "steps": 4000, "horizon": 50})
+    assert main(["eval", str(tmp_path), "--episodes=1"]) == 0
+    earned = float(capsys.readouterr().out.splitlines()[-1].split(",")[3])
+    shown = play()
+    assert earned > -50 and f"Return {earned:g} in 50 steps." in shown
+    assert "the same command for" in shown and "> threshold 0.6" in shown
+
+
+def test_shared_gives_its_reasons_on_a_users_list(play, tmp_path, tmp_path_factory, capsys):
+    path = tmp_path_factory.mktemp("lists") / "commands.txt"
+    path.write_text("go west\nGo  West\ngo east\neat gull\ntake oil\ngo east\n")
+    assert main(["train", *as_flags(SHARED | {"actions": path, "out": tmp_path})]) == 0
+    assert "4 commands, after merging 2 duplicates" in capsys.readouterr().out
+    assert re.search(r"take oil +value.*estimate \S+ - width \S+ > threshold 0.6", play())

@@ -6,6 +6,7 @@ import pytest
 from ae_jax.dqn import learner
 from ae_jax.dqn.learner import GameLearner
 from ae_jax.dqn.texts import BLANK
+from ae_jax.games.actors import Actors
 from ae_jax.learning import Job
 
 
@@ -28,13 +29,13 @@ def test_a_time_limit_is_not_terminal_and_no_stack_crosses_an_episode(small):
 
 
 def test_every_episode_draws_its_own_dice_and_evaluation_uses_others(small, monkeypatch):
-    seeds, reset = [], learner.Actors.reset
+    seeds, reset = [], Actors.reset
 
     def noting(actors, slots, drawn):
         seeds.extend(drawn)
         return reset(actors, slots, drawn)
 
-    monkeypatch.setattr(learner.Actors, "reset", noting)
+    monkeypatch.setattr(Actors, "reset", noting)
     for seed in (0, 1):
         with trained(small(horizon=2, learn_after=1000), 40, "vanilla", seed) as one:
             training = len(seeds)

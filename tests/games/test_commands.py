@@ -23,7 +23,7 @@ def test_a_list_is_read_as_people_save_it(write, saved):
 def test_duplicates_are_merged_and_counted(write):
     task = load_task("demo", None, write("ring bell\nlook\nRing  bell\ntake key\nlook\n"))
     assert (task.commands, task.merged_duplicates) == (("ring bell", "look", "take key"), 2)
-    assert (task.fixed, task.useful) == ((1,), (1, 2))
+    assert task.useful == (1, 2)
 
 
 @pytest.mark.parametrize(

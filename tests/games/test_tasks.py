@@ -25,7 +25,7 @@ from ae_jax.games.tasks import load_task
 def test_the_paper_s_action_sets(each_zork_path, name, actions, size, fixed, useful):
     task = load_task(name, each_zork_path, actions)
     assert len(set(task.commands)) == len(task.commands) == size
-    assert task.fixed == tuple(range(fixed))
+    assert task.commands[:fixed] == action_sets.TROLL_FIXED[:fixed]
     assert task.useful == (useful and tuple(range(useful)))
     assert task.has_goal == (name != "zork")
 

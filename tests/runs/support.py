@@ -55,6 +55,7 @@ DEMO = ONE | {
     "hidden": 8,
     "vocabulary": 512,
 }
+SHARED, FRONTIER = DEMO | {"agents": "shared", "leads": 0.3}, DEMO | {"agents": "frontier"}
 both_kinds = pytest.mark.parametrize("settings", [GRID, DEMO], ids=["grid", "demo"])
 
 

@@ -1,0 +1,102 @@
+import contextlib
+
+import jax
+import numpy as np
+import pytest
+
+from ae_jax.dqn import learner, update, wide
+from ae_jax.dqn.learner import GameLearner
+from ae_jax.dqn.replay import Steps
+from ae_jax.dqn.texts import BLANK
+from ae_jax.runs.plan import make_plan
+
+SMALL = {"agents": "shared", "q_filters": 8, "aen_filters": 4, "hidden": 16, "batch": 16}
+
+
+@contextlib.contextmanager
+def trained(steps, **given):
+    jobs = make_plan({"task": "demo"} | SMALL | given)[0].jobs()
+    with contextlib.closing(GameLearner(jobs)) as one:
+        while one.step < steps:
+            one.train(steps)
+        yield one
+
+
+def after(one, commands, seed=12):
+    ids = one.agent.states.after(np.array([BLANK]), one.reset([0], np.array([seed])))
+    for command in commands:
+        ids = one.agent.states.after(ids, outcomes := one.actors.step([0], [command]))
+    return ids, outcomes[0]
+
+
+@pytest.mark.parametrize("count", [1, 63, 64, 203])
+def test_the_wide_forms_equal_numpy(count):
+    rng = np.random.default_rng(count)
+    values, masks = rng.integers(-3, 3, (count, 5)).astype(float), rng.random((count, 5)) < 0.3
+    masks[-1] = True
+    packed = wide.packed(masks)
+    np.testing.assert_array_equal(packed, np.packbits(masks, axis=0))
+    masked = np.where(masks, values, -np.inf)
+    np.testing.assert_array_equal(
+        wide.first_best(values, packed), (masked.argmax(0), masked.max(0))
+    )
+
+
+def test_it_eliminates_most_refused_commands_early_and_none_that_worked():
+    with trained(3000) as one:
+        agent, (row,) = one.agent, one.evaluate()
+        steps = agent.replay.steps
+        assert row["invalid_eliminated"] > 0.9
+        assert agent.mask(steps.s_tm1)[np.arange(3000), steps.a_tm1][~steps.refused].all()
+
+        ids = np.unique(steps.s_tm1)[:8]
+        network, params, batch = agent._model.q, agent._target, agent.states.batch(ids)
+        chosen = np.arange(len(ids)) * 20
+        every = np.asarray(update.outputs(network, params, batch))
+        single = jax.jit(network.apply)(params, batch, chosen)[1]
+        np.testing.assert_allclose(single, every[np.arange(len(ids)), chosen], atol=1e-6)
+
+        action = int((~agent.mask(ids[:1])[0]).argmax())
+        worked = (ids[:1], np.array([action]), np.zeros(1), ids[:1], *np.zeros((2, 1), bool))
+        agent.observe(Steps(*worked))
+        assert agent.mask(ids[:1])[0, action]
+
+
+def test_forgetting_unused_states_keeps_each_steps_scene(monkeypatch):
+    found = []
+    for clean_up_at in (10**9, 12):
+        monkeypatch.setattr(learner, "_FIRST_CLEAN_UP", clean_up_at)
+        given = {"agents": "oracle", "reads_commands": True, "learn_after": 10**6, "epsilon": 1}
+        with trained(3000, replay=100, frames=3, **given) as one:
+            states, ids = one.agent.states, one.agent.replay.steps.s_t
+            found.append((states.scenes(ids), states.batch(ids).found.tolist(), len(states)))
+    assert found[0][:2] == found[1][:2] and found[1][2] < found[0][2]
+
+
+def test_leads_repeat_what_changed_a_place_and_idle_steps_are_worth_less():
+    with trained(1000, leads=0.5, idle_discount=0.0, learn_after=10**6) as one:
+        agent, rng = one.agent, np.random.default_rng(0)
+        (jetty,), _ = after(one, ["look"])
+        everything = np.ones(agent.num_actions, bool)
+        picks = {one.task.commands[agent._leads.pick(jetty, everything, rng)] for _ in range(50)}
+        assert "go west" in picks and picks <= {"go west", "go north", "go east", "go south"}
+        assert agent._leads.pick(jetty, ~everything, rng) is None
+        steps = agent.replay.steps
+        futures = agent.targets(np.arange(1000)) - steps.r_t
+        assert ((futures == 0) == ((steps.s_t == steps.s_tm1) | steps.terminal)).all()
+
+
+def test_the_troll_can_be_fought_after_the_command_was_refused_everywhere_else(zork_path):
+    way = "north/east/open window/west/west/take lamp/move rug/open trap door/turn on lamp"
+    with trained(12_000, task="zork", story=zork_path) as one:
+        agent, kill = one.agent, one.task.commands.index("kill troll with sword")
+        unarmed, outcome = after(one, [*way.split("/"), "down", "north"])
+        assert "troll" in outcome.look
+        for ids in (unarmed, after(one, [*way.split("/"), "take sword"])[0]):
+            columns = (ids[0], kill, 0.0, ids[0], True, False)
+            agent.observe(Steps(*(np.full(500, value) for value in columns)))
+        agent.mask.refit(agent._weights.aen.params, agent.replay.steps)
+        assert not agent.mask(after(one, ["north"])[0])[0, kill]
+        armed, outcome = after(one, [*way.split("/"), "take sword", "down", "north"])
+        assert "troll" in outcome.look and "sword" in outcome.inventory
+        assert not agent.mask(unarmed)[0, kill] and agent.mask(armed)[0, kill]

@@ -1,0 +1,62 @@
+import contextlib
+
+import numpy as np
+import pytest
+
+from ae_jax.frontier.learner import FrontierLearner
+from ae_jax.games.actors import Actors
+from ae_jax.runs.plan import make_plan
+
+
+@contextlib.contextmanager
+def opened(**given):
+    jobs = make_plan({"task": "demo", "agents": "frontier"} | given)[0].jobs()
+    with contextlib.closing(FrontierLearner(jobs)) as one:
+        yield one
+
+
+def train(one, steps):
+    while one.step < steps:
+        one.train(steps)
+
+
+def test_it_finds_the_demos_shortest_win_by_playing_and_counts_every_step(monkeypatch):
+    sent, submit = [], Actors.submit
+    monkeypatch.setattr(Actors, "restore", None)
+    monkeypatch.setattr(Actors, "probe", lambda _, slot, commands: np.ones(len(commands), bool))
+    monkeypatch.setattr(Actors, "submit", lambda *given: (sent.extend(given[2]), submit(*given)))
+    with opened() as one:
+        train(one, 30_000)
+        assert len(sent) == 30_000
+        assert one.play(3) == [[(119, 16)] * 3]
+
+
+def test_a_restored_run_goes_on_exactly():
+    with opened() as first, opened() as second:
+        train(first, 3000)
+        second.restore(3000, [{k: v.copy() for k, v in first.snapshot()[0].items()}])
+        for one in (first, second):
+            train(one, 6000)
+        np.testing.assert_equal(first.snapshot(), second.snapshot())
+
+
+def test_elimination_spares_refusals():
+    refused = {}
+    for mask_in in ("both", "none"):
+        with opened(mask_in=mask_in) as one:
+            train(one, 4000)
+            (row,) = one.evaluate()
+            refused[mask_in] = row["refused"]
+    assert row["admissible"] == len(one.task.commands)
+    assert refused["both"] < 0.75 * refused["none"]
+
+
+@pytest.mark.parametrize("game_seed", [None, 12])
+def test_it_passes_the_papers_score_in_zork(zork_path, game_seed):
+    fixed = {"game_seed": game_seed} if game_seed else {}
+    with opened(task="zork", story=zork_path, **fixed) as one:
+        train(one, 100_000)
+        scores = [score for score, _ in one.play(10)[0]]
+        assert np.mean(scores) > 39
+        if game_seed:
+            assert set(scores) == {one.agent.starts.race.leader.mean}

@@ -1,0 +1,132 @@
+import numpy as np
+
+from ae_jax.frontier import edits
+from ae_jax.frontier.archive import Archive
+from ae_jax.frontier.atlas import Atlas, reward_key
+from ae_jax.frontier.episode import Episode
+from ae_jax.frontier.race import Race
+from ae_jax.frontier.routes import Pilot, leg_of, view_of
+
+TAKE, GO, HIT, LEAVE, IDLE = range(5)
+ARMED, BARE = "You hold:\nA hat\nA sword", "You hold:\nA hat"
+HALL, STREET = "Hall\nIt is long.", "Street\nIt is wet."
+FIGHT, WON = "Den\nIt is low.\nAn ogre bars the way.", "Den\nIt is low.\nA club lies here."
+SCREENS = [
+    (HALL + "\nA sword.", BARE),
+    (HALL, ARMED),
+    (FIGHT, ARMED),
+    (WON, ARMED),
+    (STREET, ARMED),
+]
+ROUTE = tuple(
+    leg_of(view_of(*SCREENS[n]), n, view_of(*SCREENS[n + 1]), 5 * (n == LEAVE)) for n in range(4)
+)
+
+
+def actions(*screens):
+    """A screen may end in True, for a refusal."""
+    pilot = Pilot(ROUTE, IDLE)
+    return [pilot.act(look, inventory, bool(refused)) for look, inventory, *refused in screens]
+
+
+def move(start, end, gain=0):
+    return leg_of(view_of(start, ""), ord(end), view_of(end, ""), gain)
+
+
+def walk(places):
+    return tuple(map(move, places, places[1:]))
+
+
+def atlas_of(*walks):
+    atlas = Atlas()
+    for leg in sum(map(walk, walks), ()):
+        atlas.note_effect(leg, 0)
+    atlas.redraw()
+    return atlas
+
+
+def test_a_route_is_followed_and_then_nothing_is_done():
+    assert actions(*SCREENS, SCREENS[-1]) == [TAKE, GO, HIT, LEAVE, IDLE, IDLE]
+
+
+def test_a_blow_is_repeated_until_it_tells_but_not_for_ever():
+    assert actions(*SCREENS[:3], SCREENS[2], *SCREENS[2:4]) == [TAKE, GO, HIT, HIT, HIT, LEAVE]
+    assert actions(*SCREENS[:2], *[SCREENS[2]] * 100)[-1] == IDLE
+
+
+def test_a_weapon_that_is_knocked_away_is_picked_up():
+    dropped = (FIGHT + "\nA sword.", BARE)
+    assert actions(*SCREENS[:3], dropped, *SCREENS[2:4]) == [TAKE, GO, HIT, TAKE, HIT, LEAVE]
+
+
+def test_a_barred_way_leads_back_to_the_last_deed():
+    assert actions(*SCREENS[:4], (FIGHT, ARMED, True), SCREENS[3])[3:] == [LEAVE, HIT, LEAVE]
+
+
+def test_a_follower_skips_to_where_it_finds_itself():
+    assert actions(SCREENS[0], SCREENS[2]) == [TAKE, HIT]
+    assert actions(SCREENS[0], ("Pit", BARE)) == [TAKE, IDLE]
+
+
+def test_loops_are_dropped_unless_they_changed_the_world_or_the_score():
+    def trail(*steps):
+        episode = Episode("A", "")
+        for look, change, gain in steps:
+            before = episode.view
+            episode.see(look, "")
+            episode.extend(leg_of(before, 0, episode.view, gain), change, 0.5)
+        return len(episode.trail), episode.marks[-1][1:]
+
+    assert trail(("B", 0, 0), ("C", 0, 0), ("B", 0, 0), ("A", 0, 0)) == (0, (0, 1))
+    assert trail(("B", 0, 0), ("B\n.open", 7, 0), ("A", 0, 0))[0] == 3
+    assert trail(("B", 0, 0), ("B\n.open", 7, 0), ("B", 7, 0), ("A", 0, 0))[0] == 0
+    assert trail(("B", 0, 8), ("A", 0, 0)) == (2, (4, 0.25))
+    assert trail(("A", 0, -5))[0] == 1
+
+
+def test_the_map_goes_round_a_deadly_shortcut():
+    atlas, start, goal = atlas_of("ABCD", "AD"), *(view_of(p, "").place for p in "AD")
+    assert atlas.ways_from(start)[goal][1] == walk("AD")
+    atlas.note_try(move("A", "D"), died=True)
+    atlas.redraw()
+    assert atlas.ways_from(start)[goal][1] == walk("ABCD")
+
+
+def test_shortening_keeps_every_gain_and_finds_the_shortest_way():
+    atlas, rng = atlas_of("ABCDE", "AC", "CE", "EFG", "EG"), np.random.default_rng(0)
+    route = (*walk("ABCD"), move("D", "E", 5), *walk("EFG"))
+    for _ in range(50):
+        route = edits.shortened(route, atlas, rng)
+    assert route == (*walk("ACD"), move("D", "E", 5), *walk("EG"))
+
+
+def test_a_route_is_joined_before_the_reward_that_is_lacking():
+    atlas, rng = atlas_of("XB", "ABCBD"), np.random.default_rng(0)
+    route, start = (move("A", "B"), move("B", "C", 5), *walk("CBD")), view_of("X", "").place
+
+    def share_with_reward(collected):
+        rests = [edits.rest_of(route, start, collected, atlas, rng) for _ in range(200)]
+        assert all(rest[0] == move("X", "B") and rest[-1] == route[-1] for rest in rests)
+        return np.mean([route[1] in rest for rest in rests])
+
+    assert share_with_reward([]) > 0.75 > 0.5 > share_with_reward([reward_key(route[1])])
+
+
+def test_a_route_that_keeps_failing_loses_its_fact():
+    archive, lucky, sure = Archive(Atlas()), [move("A", "C", 10)], [*walk("AB"), move("B", "C", 10)]
+    assert archive.offer([(1, 0)], lucky, 29.9, 0)
+    assert not archive.offer([(1, 0)], sure, 29.8, 0)
+    assert archive.best().route == tuple(lucky)
+    archive.judge((1, 0), tuple(lucky), arrived=False)
+    archive.offer([(1, 0)], sure, 29.8, 0)
+    assert archive.best().route == tuple(sure)
+
+
+def test_the_race_prefers_a_sure_route_to_a_richer_lucky_one():
+    for seed in range(10):
+        race, rng = Race(), np.random.default_rng(seed)
+        sure, lucky = (move("A", "B", 60),), (move("A", "C", 100),)
+        for trial in range(200):
+            route = race.next_route(sure if trial < 100 else lucky)
+            race.note(route, {sure: 60, lucky: 100 * (rng.random() < 0.3), (): 0}[route])
+        assert race.leader.route == sure

@@ -1,0 +1,44 @@
+"""The agents that have defaults of their own."""
+
+import json
+
+import pytest
+
+import ae_jax
+from ae_jax.errors import UserError
+from ae_jax.runs.plan import make_plan
+
+from .support import DEMO, FRONTIER, SHARED, stored, train
+
+pytestmark = pytest.mark.usefixtures("warm")
+
+
+def test_an_agents_own_defaults_give_way_to_what_the_user_says():
+    def settings(**given):
+        plan, _ = make_plan({"task": "demo", "agents": "ae,shared,frontier"} | given)
+        return [(job.settings.horizon, job.settings.beta) for job in plan.jobs()]
+
+    assert settings() == [(100, 0.5), (100, 0.012), (400, 0.012)]
+    assert settings(horizon=100, beta=0.5) == [(100, 0.5)] * 3
+
+
+@pytest.mark.parametrize("settings", [SHARED, FRONTIER], ids=["shared", "frontier"])
+def test_an_extended_run_equals_a_fresh_one(settings, tmp_path):
+    train(tmp_path / "parts", settings | {"steps": 150})
+    assert train(tmp_path / "parts", settings) == train(tmp_path / "whole", settings)
+    before = stored(tmp_path)
+    with pytest.raises(UserError, match=r"with beta=0\.012, not 0\.5"):
+        train(tmp_path / "parts", settings | {"beta": 0.5})
+    assert stored(tmp_path) == before
+
+
+def test_a_folder_without_these_agents_settings_takes_them(tmp_path):
+    rows = train(tmp_path, DEMO)
+    config = json.loads((tmp_path / "config.json").read_text())
+    for name, cell in config["cells"].items():
+        del cell["reads_commands"], cell["leads"], cell["idle_discount"], config["inputs"][name][3:]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    more = train(tmp_path, DEMO | {"agents": "ae,frontier"})
+    assert more[: len(rows)] == rows and more[-1]["agent"] == "frontier"
+    with pytest.raises(UserError, match="all observations"):
+        ae_jax.load(tmp_path).policy("frontier").act({"look": ""})
