@@ -126,11 +126,12 @@ def agent_defaults(agent: str, task: str, actions: str | None) -> dict[str, Any]
         own = bound | {"reads_commands": True, "unmasked_exploration": 0.3}
         # Most valid commands of a dictionary only describe. In a short list these two do harm.
         if task in _OPEN_TASKS and (actions or _OPEN_TASKS[task]).startswith("dictionary"):
-            own |= {"leads": 0.3, "idle_discount": 0.7}
+            own |= {"unmasked_exploration": 0.6, "leads": 0.3, "idle_discount": 0.7}
         return own
     if agent == "frontier":
-        own = bound | {"horizon": 400, "unmasked_exploration": 0.07}
-        return own | ({"eval_every": 50_000} if task in _OPEN_TASKS else {})
+        # In a quest each step costs a point, so there all agents need the same horizon.
+        longer = {"horizon": 400, "eval_every": 50_000} if task in _OPEN_TASKS else {}
+        return bound | longer | {"unmasked_exploration": 0.07}
     return {}
 
 

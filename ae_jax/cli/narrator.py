@@ -14,6 +14,11 @@ def _say(text: str) -> None:
         print(printable(line).rstrip())
 
 
+def _answer(turn: Turn) -> None:
+    _say(turn.reply)
+    print(f"[reward {number(turn.reward)}, {'refused' if turn.refused else 'accepted'}]")
+
+
 class Narrator:
     def __init__(self, scene: Scene, policy: Policy, top: int) -> None:
         self._scene, self._policy, self._top = scene, policy, top
@@ -32,8 +37,7 @@ class Narrator:
                 turn = self._ask(judged) if interactive else self._choose(judged)
             except EOFError:
                 break
-            _say(turn.reply)
-            print(f"[reward {number(turn.reward)}, {'refused' if turn.refused else 'accepted'}]")
+            _answer(turn)
             rewards.append(turn.reward)
             over = turn.over
             if turn.refused and not (over or interactive) and self._scene.text() == shown:
@@ -50,7 +54,7 @@ class Narrator:
                 break
         if len(rewards) > before:
             print(f"\n--- the same command for {plural(len(rewards) - before, 'more step')} ---")
-            _say(turn.reply)
+            _answer(turn)
         return turn.over
 
     def _list(self, judged: Judgement) -> None:

@@ -199,6 +199,7 @@ class SharedMask:
         scenes, actions = self._states.scenes(steps.s_tm1), steps.a_tm1
         for step in zip(scenes, actions.tolist(), steps.refused.tolist(), strict=True):
             self._eliminator.observe(*step)
+        # Other states of the same situation learn what worked when they are next judged.
         if len(worked := np.flatnonzero(~steps.refused)):
             ids = steps.s_tm1[worked]
             self._memo.forget(ids[~self(ids)[np.arange(len(ids)), actions[worked]]])

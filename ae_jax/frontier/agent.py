@@ -15,8 +15,9 @@ from ae_jax.games.game import STEP_REWARD, Outcome
 from ae_jax.games.tasks import Task
 from ae_jax.settings import GameSettings
 from ae_jax.sharing.eliminator import Eliminator
-from ae_jax.sharing.wording import Scene, Wording
+from ae_jax.sharing.wording import ABSENT, Scene, Wording
 
+_DEATHS_TO_TRY = 3
 _TIRESOME = 3  # where a place has had this many times its share of steps, patience runs out faster
 
 
@@ -36,7 +37,14 @@ class Frontier:
         return Scene(str(place), *self._wording.scene(look, inventory)[1:])
 
     def pilot(self) -> Pilot:
-        return Pilot(self.starts.race.leader.route, self.eliminator.most_refused)
+        return Pilot(self.starts.race.leader.route, self._idle_action)
+
+    def _idle_action(self, look: str, inventory: str) -> int:
+        """Returns a harmless command: best one that names something absent, and so takes no time."""
+        scene = self.scene(look, inventory)
+        harmless = self.eliminator.bounds(scene)[0] + (self._wording.presences(scene) >= ABSENT)
+        harmless[self.atlas.deadly_actions()] -= 4
+        return int(harmless.argmax())
 
     def refresh(self) -> None:
         self.eliminator.refit()
@@ -72,17 +80,21 @@ class Frontier:
         refused, gain = outcome.refused or outcome.fault, int(outcome.reward - self._step_reward)
         died = outcome.fault or (outcome.terminal and gain <= 0)
         if episode.follower is None:
-            self.eliminator.observe(self.scene(*texts, episode.unseen), action, refused)
+            # A death says little of what a command does, so it is tried again a few times.
+            if outcome.fault or not died or atlas.deaths(before.place, action) >= _DEATHS_TO_TRY:
+                self.eliminator.observe(self.scene(*texts, episode.unseen), action, refused)
             episode.patience -= int(atlas.note_exploring(before.place) / _TIRESOME)
         episode.see(outcome.look, outcome.inventory)
         leg = leg_of(before, action, episode.view, gain)
         atlas.note_try(leg, died)
         self._count(episode, leg, outcome.terminal)
         testing, episode.testing = episode.testing, ()
+        varies = False  # as the blows of a fight do
         if testing and action == testing[0]:
-            atlas.repeats[testing[1]] = self._remark(action, outcome) != testing[1], refused
+            varies = self._remark(action, outcome) != testing[1]
+            atlas.repeats[testing[1]] = varies, refused
         if not (refused or died):
-            if not self._record(episode, before, leg, outcome):
+            if not (self._record(episode, before, leg, outcome) or varies):
                 atlas.note_idle(action)
             elif gain >= 0:
                 atlas.note_effect(leg, self._wording.presence(self._wording.scene(*texts), action))

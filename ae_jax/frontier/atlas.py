@@ -101,6 +101,12 @@ class Atlas:
             self._odds.setdefault((leg.place, leg.action), [1, 0])
         effect.successes += effect.leg.action == leg.action
 
+    def deaths(self, place: int, action: int) -> int:
+        return self._odds.get((place, action), (0, 0))[1]
+
+    def deadly_actions(self) -> list[int]:
+        return [action for (_, action), (_, deaths) in self._odds.items() if deaths]
+
     def safety(self, place: int, action: int) -> float:
         """The chance of surviving a command."""
         odds = self._odds.get((place, action))

@@ -15,6 +15,7 @@ from ae_jax.sharing.wording import ABSENT, HELD, Scene, Wording
 
 # The chance of each kind of step, if the kinds before it were not chosen or had nothing to offer
 _TRIP, _UNTRIED, _WHEN_STUCK, _ANY_ADMISSIBLE = 0.1, 0.8, 0.5, 0.1
+_MOVING = 0.35  # of the known effects
 _FOR_A_REWARD = 0.5  # of the trips
 _FAINT_HOPE = 0.05  # in points by distance², below which a trip to a place gets likelier
 _PUTTING_DOWN = 0.2
@@ -39,7 +40,7 @@ class Explorer:
 
     def act(self, episode: Episode, scene: Scene, rng: np.random.Generator) -> int | None:
         """Returns None if it sends the episode on a trip."""
-        trip, untried, retry, stuck, admissible, mark = rng.random(6).tolist()
+        trip, untried, retry, stuck, admissible, moving, mark = rng.random(7).tolist()
         if trip < _TRIP and self._plan_trip(episode, scene, rng):
             return None
         if untried < _UNTRIED:
@@ -60,6 +61,9 @@ class Explorer:
         if admissible < _ANY_ADMISSIBLE or not options:
             (kept,) = self.mask(scene).nonzero()
             return int(kept[int(mark * len(kept))])
+        # Things to shuffle soon outnumber the ways out, and would take all the steps.
+        if moving < _MOVING:
+            options = [e for e in options if e.leg.action in self._atlas.movers] or options
         effect = _weighted(options, list(map(self._appeal, options)), mark)
         effect.chosen += 1
         return effect.leg.action

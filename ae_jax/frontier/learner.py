@@ -46,11 +46,9 @@ class FrontierLearner(ActorLoop):
         self._audited.append((episode.look, episode.inventory, episode.unseen.copy()))
         return len(self._audited) - 1
 
-    def _mask(self, *shown: Any) -> np.ndarray:
-        return self.agent.explorer.mask(self.agent.scene(*shown))
-
     def _masks(self, ids: np.ndarray) -> np.ndarray:
-        return np.array([self._mask(*self._audited[number]) for number in ids])
+        scenes = (self.agent.scene(*self._audited[number]) for number in ids)
+        return np.array([self.agent.eliminator.mask(scene) for scene in scenes])
 
     def _greedy_player(self) -> Player:
         def player(pilots: list[Any], seen: list[Outcome]) -> tuple[list[Any], list[int]]:
@@ -61,7 +59,7 @@ class FrontierLearner(ActorLoop):
         return player
 
     def _count_admissible(self, memory: Any, seen: Outcome) -> int:
-        return int(self._mask(seen.look, seen.inventory).sum())
+        return int(self.agent.explorer.mask(self.agent.scene(seen.look, seen.inventory)).sum())
 
     def _state(self) -> dict[str, Any]:
         own = {"agent": saving.state(self.agent, self._episodes)}

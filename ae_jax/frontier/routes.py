@@ -7,12 +7,12 @@ import dataclasses
 import functools
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ae_jax.sharing.wording import place_of
-
 _MAX_REPEATS, _MAX_RETURNS = 12, 3
+# A title and one sentence: titles repeat, and later sentences tell of what changes.
+_PLACE = re.compile(r".*(?:\n[^.!?\n]*)?")
 _ITEM_BREAK = re.compile(r"\n|, | and ")  # some games list the inventory in one sentence
 
 
@@ -58,7 +58,7 @@ def view_of(look: str, inventory: str) -> View:
     lines = look.split("\n")
     items = [item for item in _ITEM_BREAK.split(inventory) if item[-1:] != ":"]
     return View(
-        name_of(place_of(look)),
+        name_of(_PLACE.findall(look)[0]),
         name_of(look),
         tuple(map(name_of, lines[1:])),
         tuple(sorted(map(name_of, items))),
@@ -113,9 +113,8 @@ class Follower:
             return
         leg = self.route[self.index]
         stayed = after.place == leg.place
-        if stayed and not leg.loses and len(after.items) < len(before.items):
+        if stayed and not leg.loses and (lost := set(before.items) - set(after.items)):
             earlier = self.route[: self.index]
-            lost = set(before.items) - set(after.items)
             self.mending = next((old.action for old in earlier[::-1] if old.takes in lost), -1)
         if stayed and not refused and self.repeats < _MAX_REPEATS and self._unfinished(leg, after):
             self.repeats += 1
@@ -136,10 +135,10 @@ class Follower:
 
 
 class Pilot:
-    """The trained policy for one episode. After its route it plays `idle`, which does nothing."""
+    """The trained policy for one episode. After its route, `idle(look, inventory)` chooses."""
 
-    def __init__(self, route: Route, idle: int) -> None:
-        self._follower, self._idle = Follower(route), idle
+    def __init__(self, route: Route, idle: Callable[[str, str], int]) -> None:
+        self._follower, self._idle = Follower(route), functools.cache(idle)
         self._before: View | None = None
 
     def act(self, look: str, inventory: str, refused: bool) -> int:
@@ -149,4 +148,4 @@ class Pilot:
             self._follower.observe(self._before, view, refused)
         action = self._follower.action(view)
         self._before = None if action is None else view
-        return self._idle if action is None else action
+        return self._idle(look, inventory) if action is None else action

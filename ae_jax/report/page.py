@@ -34,6 +34,7 @@ def render(
     cells = summary["cells"]
     return environment.get_template("report.html").render(
         config=folder.config,
+        agent_defaults=_agent_defaults(folder),
         tasks=list(dict.fromkeys(cell["task"] for cell in cells)),
         verdict=summary["verdict"],
         results=rows.results(cells, brief=False),
@@ -47,6 +48,17 @@ def render(
             for cell in measures.best(cells, _MOST_SECTIONS)
         ],
     )
+
+
+def _agent_defaults(folder: Folder) -> dict[tuple[str, str], list[Any]]:
+    """Lists, for a setting and an agent, its own default in each cell that has one."""
+    found: dict[tuple[str, str], list[Any]] = {}
+    with reading(folder.path / "config.json"):
+        for cell in folder.config.get("agent_defaults", {}).values():
+            for agent, own in cell.items():
+                for name, value in own.items():
+                    found.setdefault((name, agent), []).append(value)
+    return found
 
 
 def _section(cell: CellSummary, curves: Curves, folder: Folder) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from ae_jax.runs import values
 from ae_jax.runs.plan import Cell, Plan
 
 NAME = "config.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PACKAGES = ("ae-jax", "jax", "jaxlib", "flax", "optax", "numpy", "jericho", "gensim", "gymnasium")
 _REMEDY = "A folder only takes more steps, seeds, agents or cells; use another --out."
 
@@ -34,7 +34,8 @@ def write(folder: Path, plan: Plan, device: str) -> None:
         "device": device,
         "story_sha256": stories.pop() if len(stories) == 1 else None,
         "cells": cells,
-        "inputs": {name: cell[1:] for name, cell in plan.cells.items()},
+        "agent_defaults": {name: cell.agent_defaults for name, cell in plan.cells.items()},
+        "inputs": {name: cell[1:-1] for name, cell in plan.cells.items()},
     }
     write_json(folder / NAME, config)
 
@@ -73,6 +74,8 @@ def read(folder: Path) -> Plan:
             name: Cell(values.group_of(stored["task"])(**stored), *config["inputs"][name])
             for name, stored in config["cells"].items()
         }
+        for name, own in config.get("agent_defaults", {}).items():
+            cells[name] = cells[name]._replace(agent_defaults=own)
         agents = values.checked("agents", config["agents"])
         # These name files, which must stay inside the folder.
         if not all(name.isalnum() for name in cells):

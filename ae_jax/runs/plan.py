@@ -29,8 +29,8 @@ class Cell(NamedTuple):
     checksums: dict[str, str]  # stand in for file names, so that a file may move but not change
     num_actions: int = 0  # of a game
     word_width: int = 0
-    agent_defaults: Mapping[str, dict[str, Any]] = {}  # where an agent's differ from `settings`
     merged_duplicates: int = 0  # in a user's list of commands
+    agent_defaults: Mapping[str, dict[str, Any]] = {}  # where an agent's differ from `settings`
 
     def settings_of(self, agent: str) -> Settings:
         own = self.agent_defaults.get(agent)
@@ -171,7 +171,7 @@ class Inputs:
             if path.is_file() and not _KEYWORD.fullmatch(str(named[name]))
         }
         located = dataclasses.replace(settings, **paths)
-        return Cell(located, checksums, len(task.commands), width, {}, task.merged_duplicates)
+        return Cell(located, checksums, len(task.commands), width, task.merged_duplicates)
 
 
 def _digest(value: Any) -> str:

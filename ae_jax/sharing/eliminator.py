@@ -89,7 +89,6 @@ class Eliminator:
             for values in (pooled, pooled * means)
         )
         mean = total / np.where(weight, weight, 1)
-        self.most_refused = int((total.sum(1) / (weight.sum(1) + ridge)).argmax())
         self._estimate, self._variance = np.zeros((2, *weight.shape), np.float32)
         self._variance += 1 / ridge  # without evidence, the constant's alone keeps everything
         for presence in np.flatnonzero(weight.any(0)):

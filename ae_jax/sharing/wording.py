@@ -13,20 +13,12 @@ MAX_OBJECTS = 4
 _MAX_SLOTS = 512  # for verbs, and for objects. Further words share a slot, but not their presence.
 _LINKS = {"a", "an", "the", "in", "into", "on", "onto", "off", "to", "at", "with", "from", "under"}
 _WORD, _PLAIN_WORD = re.compile(r"[\w'-]+"), re.compile(r"\w+")
-_PLACE = re.compile(r".*(\n[^.!?\n]*)?")
 
 
 class Scene(NamedTuple):
-    place: str
+    place: str  # a room's title and description. It changes with a door, not with what lies about.
     in_room: tuple[int, ...]  # the numbers of object words
     held: tuple[int, ...]
-
-
-def place_of(look: str) -> str:
-    """A room's title and first sentence: titles repeat, and later sentences tell what changes."""
-    match = _PLACE.match(look)
-    assert match is not None
-    return match[0]
 
 
 class Wording:
@@ -73,7 +65,8 @@ class Wording:
         return tuple(sorted({self._objects.get(stem, 0) for stem in stems} - {0}))
 
     def scene(self, look: str, inventory: str) -> Scene:
-        return Scene(place_of(look), self._mentioned(look), self._mentioned(inventory))
+        place = "\n".join(look.split("\n")[:2])
+        return Scene(place, self._mentioned(look), self._mentioned(inventory))
 
     def presences(self, scene: Scene, actions: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Returns the presence of some commands, or of all."""

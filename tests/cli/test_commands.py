@@ -41,7 +41,7 @@ def test_train_writes_a_whole_folder_without_importing_jax(spawn, tmp_path):
     assert [row["step"] for row in rows] == ["100", "200", "300"]
     assert {*COLUMNS.split(), "invalid_eliminated", "valid_eliminated"} <= rows[0].keys()
     config = json.loads((tmp_path / "config.json").read_text())
-    assert (config["format_version"], config["settings"]["games"]) == (1, 4)
+    assert (config["format_version"], config["settings"]["games"]) == (2, 4)
     assert config["versions"]["jax"] and config["device"] and len(config["story_sha256"]) == 64
 
 

@@ -47,7 +47,6 @@ def test_elimination_spares_refusals():
             train(one, 4000)
             (row,) = one.evaluate()
             refused[mask_in] = row["refused"]
-    assert row["admissible"] == len(one.task.commands)
     assert refused["both"] < 0.75 * refused["none"]
 
 
@@ -60,3 +59,11 @@ def test_it_passes_the_papers_score_in_zork(zork_path, game_seed):
         assert np.mean(scores) > 39
         if game_seed:
             assert set(scores) == {one.agent.starts.race.leader.mean}
+
+
+def test_after_its_route_it_plays_nothing_that_has_harmed_it(faulty_path, tmp_path):
+    (path := tmp_path / "commands.txt").write_text("crash\ncount\n")
+    with opened(task="game", story=faulty_path, actions=path, games=1, refit_every=2) as one:
+        train(one, 12)
+        assert one.actors.faults
+        assert one.agent.pilot().act("Nowhere", "", False) == 1

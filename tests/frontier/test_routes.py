@@ -8,7 +8,7 @@ from ae_jax.frontier.race import Race
 from ae_jax.frontier.routes import Pilot, leg_of, view_of
 
 TAKE, GO, HIT, LEAVE, IDLE = range(5)
-ARMED, BARE = "You hold:\nA hat\nA sword", "You hold:\nA hat"
+ARMED, BARE = "You hold:\nA sword", "You are empty-handed."
 HALL, STREET = "Hall\nIt is long.", "Street\nIt is wet."
 FIGHT, WON = "Den\nIt is low.\nAn ogre bars the way.", "Den\nIt is low.\nA club lies here."
 SCREENS = [
@@ -25,7 +25,7 @@ ROUTE = tuple(
 
 def actions(*screens):
     """A screen may end in True, for a refusal."""
-    pilot = Pilot(ROUTE, IDLE)
+    pilot = Pilot(ROUTE, lambda look, inventory: IDLE)
     return [pilot.act(look, inventory, bool(refused)) for look, inventory, *refused in screens]
 
 
@@ -43,6 +43,12 @@ def atlas_of(*walks):
         atlas.note_effect(leg, 0)
     atlas.redraw()
     return atlas
+
+
+def test_a_place_outlasts_what_happens_in_it():
+    shut, opened = (f"Yard\nA wall runs north. The gate is {state}." for state in ("shut", "open"))
+    assert view_of(shut, "").place == view_of(opened + "\nA key lies here.", "").place
+    assert view_of(shut, "").place != view_of("Yard\nA wall runs south.", "").place
 
 
 def test_a_route_is_followed_and_then_nothing_is_done():

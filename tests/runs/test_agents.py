@@ -6,6 +6,8 @@ import pytest
 
 import ae_jax
 from ae_jax.errors import UserError
+from ae_jax.games.story import DEMO_PATH
+from ae_jax.report.build import write_report
 from ae_jax.runs.plan import make_plan
 
 from .support import DEMO, FRONTIER, SHARED, stored, train
@@ -13,13 +15,18 @@ from .support import DEMO, FRONTIER, SHARED, stored, train
 pytestmark = pytest.mark.usefixtures("warm")
 
 
+def report_of(folder):
+    write_report(folder)
+    return (folder / "report.html").read_text()
+
+
 def test_an_agents_own_defaults_give_way_to_what_the_user_says():
-    def settings(**given):
-        plan, _ = make_plan({"task": "demo", "agents": "ae,shared,frontier"} | given)
+    def settings(agents="ae,shared,frontier", **given):
+        plan, _ = make_plan({"task": "game", "story": DEMO_PATH, "agents": agents} | given)
         return [(job.settings.horizon, job.settings.beta) for job in plan.jobs()]
 
-    assert settings() == [(100, 0.5), (100, 0.012), (400, 0.012)]
-    assert settings(horizon=100, beta=0.5) == [(100, 0.5)] * 3
+    assert settings() == [(200, 0.5), (200, 0.012), (400, 0.012)]
+    assert settings(horizon=200, beta=0.5) == [(200, 0.5)] * 3
 
 
 @pytest.mark.parametrize("settings", [SHARED, FRONTIER], ids=["shared", "frontier"])
@@ -35,10 +42,13 @@ def test_an_extended_run_equals_a_fresh_one(settings, tmp_path):
 def test_a_folder_without_these_agents_settings_takes_them(tmp_path):
     rows = train(tmp_path, DEMO)
     config = json.loads((tmp_path / "config.json").read_text())
+    del config["agent_defaults"]
+    config["format_version"] = 1
     for name, cell in config["cells"].items():
         del cell["reads_commands"], cell["leads"], cell["idle_discount"], config["inputs"][name][3:]
     (tmp_path / "config.json").write_text(json.dumps(config))
     more = train(tmp_path, DEMO | {"agents": "ae,frontier"})
     assert more[: len(rows)] == rows and more[-1]["agent"] == "frontier"
+    assert "<dt>beta (frontier)</dt><dd>0.012</dd>" in report_of(tmp_path)
     with pytest.raises(UserError, match="all observations"):
         ae_jax.load(tmp_path).policy("frontier").act({"look": ""})

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ae_jax.sharing.wording import ABSENT, HELD, IN_ROOM, Wording, place_of
+from ae_jax.sharing.wording import ABSENT, HELD, IN_ROOM, Wording
 
 
 def test_a_commands_presence_says_where_its_objects_are():
@@ -28,8 +28,8 @@ def test_words_that_share_a_slot_keep_their_own_presence():
     assert np.flatnonzero(presences == IN_ROOM).tolist() == [1500]
 
 
-def test_a_place_outlasts_what_happens_in_it():
+def test_a_place_is_new_when_its_description_changes():
     shut, opened = (f"Yard\nA wall runs north. The gate is {state}." for state in ("shut", "open"))
-    assert place_of(shut) == place_of(opened + "\nA key lies here.")
-    assert place_of(shut) != place_of("Yard\nA wall runs south.")
-    assert place_of("") == ""
+    scene = Wording(["wait"], str).scene
+    assert scene(shut, "").place == scene(shut + "\nA key lies here.", "").place
+    assert scene(shut, "").place != scene(opened, "").place
