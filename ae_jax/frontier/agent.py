@@ -40,7 +40,7 @@ class Frontier:
         return Pilot(self.starts.race.leader.route, self._idle_action)
 
     def _idle_action(self, look: str, inventory: str) -> int:
-        """Returns a harmless command: best one that names something absent, and so takes no time."""
+        """Picks a harmless command: best one that names something absent, which takes no time."""
         scene = self.scene(look, inventory)
         harmless = self.eliminator.bounds(scene)[0] + (self._wording.presences(scene) >= ABSENT)
         harmless[self.atlas.deadly_actions()] -= 4

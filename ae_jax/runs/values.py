@@ -45,6 +45,8 @@ _GROUPS: dict[str, type[Settings]] = {
     "jax_vectors": VectorSettings,
     "gymnasium": GymSettings,
 }
+# A task for each case that an agent's own defaults tell apart, from the widest to the narrowest
+_AGENT_CASES = {"egg": "", "zork": " in open games", "game": " with an open game's dictionary"}
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -146,12 +148,11 @@ def default_text(name: str) -> str:
     said = [f"{value} for {_cases_text(where)}" for value, where in cases.items()]
     said = said if len(cases) > 1 else list(map(str, cases))
     for agent in TEXT_AGENTS:
-        where = {"": ("egg", None), " in open games": ("zork", None)}
-        where[" with an open game's dictionary"] = ("game", None)
-        for case, (task, actions) in where.items():
-            if name in (own := presets.agent_defaults(agent, task, actions)):
-                said.append(f"{own[name]} for the agent {agent}{case}")
-                break
+        wider = None
+        for task, case in _AGENT_CASES.items():
+            if (own := presets.agent_defaults(agent, task, None).get(name)) != wider:
+                said.append(f"{own} for the agent {agent}{case}")
+            wider = own
     return "; ".join(said)
 
 

@@ -14,15 +14,15 @@ from ae_jax.elimination import shared
 from ae_jax.settings import Settings
 from ae_jax.sharing.wording import ABSENT, PRESENCES, Scene, Wording
 
-# For each presence: four ridges, in multiples of λ, and the claim to a retry of a command that was
-# never tried. Commands that name something absent are much alike. Of the others each needs a try:
-# that `eat window` is refused says little about `open window`.
-_SEEN, _UNSEEN = (1, 4, 4, 100, 0.2), (1.2, 8, 4, 8, 0)
-_SITUATION, _COMMAND, _VERB, _OBJECT, _UNTRIED_PROMISE = np.array(
-    [_UNSEEN if presence & ABSENT else _SEEN for presence in range(PRESENCES)], np.float32
-).T
-_LEAST_PROMISE = 0.002
-_RETRY_DRAWS, _UNTRIED_DRAWS = 256, 16
+# Ridges in multiples of λ, for each presence. Commands that name something absent are much alike.
+# Of the others each needs a try: that `eat window` is refused says little about `open window`.
+_SEEN, _UNSEEN = (1, 4, 4, 100), (1.2, 8, 4, 8)
+_IN_VIEW = np.arange(PRESENCES) < ABSENT
+_SITUATION, _COMMAND, _VERB, _OBJECT = np.where(_IN_VIEW[:, None], _SEEN, _UNSEEN).T.astype("f4")
+# Claims to a retry, beside the chance to work. A command in view has one if it was never tried, and
+# one if its verb has ever worked, since the window here may not be the one that refused it.
+_LEAST_CLAIM, _IF_UNTRIED, _IF_VERB_WORKS = 0.002, 0.05, 0.2
+_RETRY_DRAWS, _UNTRIED_DRAWS = 512, 16
 
 
 class Situations(NamedTuple):
@@ -110,11 +110,15 @@ class Eliminator:
         self._variance += 1 / (ridge * _SITUATION)  # in a place where the command is untried
         kept = self._kept(self._estimate, self._variance)
         self._kept_bits = np.packbits(kept, axis=1, bitorder="little")[:, 0]
-        # Retries go by the chance to work. A verb with many commands gets fewer for each.
-        verbs = self._wording.verb_of
-        untried = _UNTRIED_PROMISE * (weight == 0)
-        promise = (np.clip(1 - self._estimate, _LEAST_PROMISE, 1) + untried) * weight.any(0)
-        self._promise = np.cumsum(promise / np.sqrt(np.bincount(verbs))[verbs, None])
+        self._weigh_retries(weight > 0)
+
+    def _weigh_retries(self, tried: np.ndarray) -> None:
+        verbs, worked = self._wording.verb_of, self._tried.refusals < self._tried.tries
+        verb_works = np.isin(verbs, verbs[self._tried_actions[worked]])[:, None]
+        claim = np.clip(1 - self._estimate, _LEAST_CLAIM, 1)
+        claim += _IN_VIEW * (_IF_UNTRIED * ~tried + _IF_VERB_WORKS * verb_works)
+        # A verb with many commands gets fewer retries for each.
+        self._claims = np.cumsum(claim * tried.any(0) / np.sqrt(np.bincount(verbs))[verbs, None])
 
     def _kept(self, estimate: np.ndarray, variance: np.ndarray) -> np.ndarray:
         return shared.kept(estimate, variance, self._settings.beta, self._settings.threshold)
@@ -170,7 +174,7 @@ class Eliminator:
     def retry(self, scene: Scene, mask: np.ndarray, rng: np.random.Generator) -> int:
         """Picks an eliminated command for another chance: mostly one least tried here."""
         marks = rng.random(_RETRY_DRAWS + 1)
-        cases = self._promise.searchsorted(marks[1:] * self._promise[-1])
+        cases = self._claims.searchsorted(marks[1:] * self._claims[-1])
         actions, presences = np.divmod(cases, PRESENCES)
         cases = cases[(self._wording.presences(scene, actions) == presences) & ~mask[actions]]
         if not len(cases) or not len(self._tried.keys):

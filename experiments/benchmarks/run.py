@@ -1,7 +1,7 @@
 """Measures ae-jax against the baselines, in turn and several times, and prints Markdown tables.
 
 Usage: python run.py [--only=grid,fast,...] [--repeats=3]. Use an idle machine. The parts `fast`,
-`paper` and `games` need Zork; `grid`, `update` and `curves` need no Jericho.
+`paper`, `games` and `extensions` need Zork; `grid`, `update` and `curves` need no Jericho.
 """
 
 import importlib.metadata
@@ -164,11 +164,24 @@ def games():
     _timed([*cases, cases[0] | {"seeds": 2}])
 
 
+def extensions():
+    """`shared` and `frontier`."""
+    cases = [
+        {"actions": "a4", "agents": "shared", "steps": 40_000},
+        {"actions": "dictionary", "agents": "shared", "steps": 200_000},
+        {"actions": "dictionary", "agents": "vanilla", "steps": 40_000, "reads_commands": True},
+        {"actions": "a3", "agents": "frontier", "steps": 200_000},
+        {"actions": "dictionary", "agents": "frontier", "steps": 100_000},
+    ]
+    _timed({"task": "zork"} | case for case in cases)
+
+
 def in_process(name):
     return lambda: print(python(HERE / "parts.py", name).output)
 
 
 PARTS = {"grid": grid, "fast": fast, "paper": paper, "wide": wide, "games": games}
+PARTS["extensions"] = extensions
 PARTS |= {name: in_process(name) for name in ("update", "refit", "report", "curves")}
 ONLY = flags.DEFINE_list("only", list(PARTS), "The parts to run.")
 

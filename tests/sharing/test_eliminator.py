@@ -122,3 +122,15 @@ def test_untried_commands_run_out(wording):
             eliminator.observe(scene, action, True)
             tried.append(COMMANDS[action])
     assert sorted(tried) == sorted(c for c in COMMANDS if c.endswith(("thing3", "thing4")))
+
+
+def test_a_verb_that_works_is_retried_on_an_object_that_refused_it_elsewhere(wording):
+    eliminator, rng = refused_everywhere(wording, range(len(COMMANDS))), np.random.default_rng(0)
+    for place, action in itertools.product(range(20), range(KILL)):
+        scene = wording.scene(f"Store {place}\n" + " ".join(NOUNS), "")
+        eliminator.observe(scene, action, COMMANDS[action] != "rub thing0")
+    eliminator.refit()
+    scene, rub = wording.scene("Attic\nA thing3.", ""), COMMANDS.index("rub thing3")
+    mask = eliminator.mask(scene)
+    assert not mask[rub]
+    assert np.mean([eliminator.retry(scene, mask, rng) == rub for _ in range(300)]) > 0.2

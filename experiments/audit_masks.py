@@ -1,6 +1,6 @@
 """Holds trained masks against the truth, on states that training visited and on others.
 
-Usage: python experiments/masks/audit.py RUN_FOLDER
+Usage: python experiments/audit_masks.py RUN_FOLDER
 
 The folder holds Zork runs. The truth is the signal that each command gets from a saved state. The
 states come from fresh episodes on evaluation dice, in two ways: the agent plays, as at the end of
