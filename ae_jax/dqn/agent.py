@@ -9,10 +9,11 @@ from ae_jax.actor_loop import Actions
 from ae_jax.dqn import update
 from ae_jax.dqn.batching import in_batches, sizes_for
 from ae_jax.dqn.leads import Leads
-from ae_jax.dqn.masks import BanditMask, FixedMask, SharedMask
+from ae_jax.dqn.masks import BanditMask, FixedMask
 from ae_jax.dqn.observations import ObservedStates
 from ae_jax.dqn.replay import Replay, Steps
 from ae_jax.dqn.scenes import SceneStates
+from ae_jax.dqn.shared_mask import SharedMask
 from ae_jax.dqn.tables import Memo, with_room
 from ae_jax.dqn.texts import BLANK, TextStates
 from ae_jax.errors import TrainingError
