@@ -168,10 +168,10 @@ def extensions():
     """`shared` and `frontier`."""
     cases = [
         {"actions": "a4", "agents": "shared", "steps": 40_000},
-        {"actions": "dictionary", "agents": "shared", "steps": 200_000},
+        {"actions": "dictionary", "agents": "shared", "steps": 100_000},
         {"actions": "dictionary", "agents": "vanilla", "steps": 40_000, "reads_commands": True},
-        {"actions": "a3", "agents": "frontier", "steps": 200_000},
-        {"actions": "dictionary", "agents": "frontier", "steps": 100_000},
+        {"actions": "a3", "agents": "frontier", "steps": 100_000},
+        {"actions": "dictionary", "agents": "frontier", "steps": 50_000},
     ]
     _timed({"task": "zork"} | case for case in cases)
 
