@@ -7,16 +7,32 @@ import csv
 import json
 import shutil
 import sys
+import tempfile
 from pathlib import Path
+
+from ae_jax.report.build import write_report
 
 KEPT = ("curves.csv", "curves.png", "curves.pdf")
 
 
-def publish(run):
-    out = Path(__file__).parent / "results" / run.name
+def report_without_paths(run, copy):
+    """Builds the report anew in `copy`, with each story named by its file alone."""
+    cells = json.loads((run / "config.json").read_text())["cells"].values()
+    stories = {cell["story"] for cell in cells if cell.get("story")}
+    for name in ("config.json", "metrics.csv", "details.json", "failures.json"):
+        text = (run / name).read_text()
+        for story in stories:
+            text = text.replace(story, Path(story).name)
+        (copy / name).write_text(text)
+    write_report(copy)
+    return copy
+
+
+def publish(run, name):
+    out = Path(__file__).parent / "results" / name
     out.mkdir(parents=True, exist_ok=True)
-    for name in KEPT:
-        shutil.copyfile(run / name, out / name)
+    for kept in KEPT:
+        shutil.copyfile(run / kept, out / kept)
     with (run / "metrics.csv").open(newline="") as file:
         seconds = {(r["cell"], r["agent"], r["seed"]): r["seconds"] for r in csv.DictReader(file)}
     summary, config = (json.loads((run / f"{n}.json").read_text()) for n in ("summary", "config"))
@@ -26,5 +42,6 @@ def publish(run):
 
 
 if __name__ == "__main__":
-    for folder in sys.argv[1:]:
-        publish(Path(folder))
+    for folder in map(Path, sys.argv[1:]):
+        with tempfile.TemporaryDirectory() as scratch:
+            publish(report_without_paths(folder, Path(scratch)), folder.name)
