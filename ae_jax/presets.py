@@ -124,9 +124,11 @@ def agent_defaults(agent: str, task: str, actions: str | None) -> dict[str, Any]
     bound = {"beta": 0.012, "threshold": 0.6, "ridge": 0.1}
     if agent == "shared":
         own = bound | {"reads_commands": True, "unmasked_exploration": 0.3}
-        # Most valid commands of a dictionary only describe. In a short list these two do harm.
-        if task in _OPEN_TASKS and (actions or _OPEN_TASKS[task]).startswith("dictionary"):
-            own |= {"unmasked_exploration": 0.6, "leads": 0.3, "idle_discount": 0.7}
+        # Most valid commands of a dictionary only describe. In a short list these aids do harm.
+        if (actions or _OPEN_TASKS.get(task, "")).startswith("dictionary"):
+            own["leads"] = 0.3
+            if task in _OPEN_TASKS:  # in a quest, a discount on its costs would reward idling
+                own |= {"unmasked_exploration": 0.6, "idle_discount": 0.7}
         return own
     if agent == "frontier":
         # In a quest each step costs a point, so there all agents need the same horizon.

@@ -14,6 +14,7 @@ from ae_jax.dqn.scenes import SceneStates
 from ae_jax.dqn.tables import Memo
 from ae_jax.settings import DqnSettings
 from ae_jax.sharing.eliminator import Eliminator
+from ae_jax.sharing.hunches import Hunches
 
 _MOST_REMEMBERED = 2**28  # bytes of masks
 
@@ -37,6 +38,7 @@ class SharedMask:
     ) -> None:
         self._threshold, self._aen, self._states = settings.threshold, aen, states
         self._eliminator = Eliminator(states.wording, settings)
+        self._hunches = Hunches(states.wording.verb_of)
         self._memo = Memo(self._judge, (-(-aen.num_actions // 8),), np.uint8)
         self._params = update.copy(params)
 
@@ -64,7 +66,8 @@ class SharedMask:
         return np.where(vouched, np.minimum(estimate, expected), estimate), width
 
     def untried(self, state: int, rng: np.random.Generator) -> int | None:
-        return next(self._eliminator.untried(self._states.scene(state), rng), None)
+        scene = self._states.scene(state)
+        return next(self._eliminator.untried(scene, rng, hunches=self._hunches), None)
 
     def retry(self, state: int, mask: np.ndarray, rng: np.random.Generator) -> int:
         return self._eliminator.retry(self._states.scene(state), mask, rng)
@@ -73,9 +76,10 @@ class SharedMask:
         scenes, actions = self._states.scenes(steps.s_tm1), steps.a_tm1
         for step in zip(scenes, actions.tolist(), steps.refused.tolist(), strict=True):
             self._eliminator.observe(*step)
-        # Other states of the same situation learn what worked when they are next judged.
         if len(worked := np.flatnonzero(~steps.refused)):
             ids = steps.s_tm1[worked]
+            self._hunches.observe(actions[worked], steps.s_t[worked] != ids)
+            # Other states of the same situation learn what worked when they are next judged.
             self._memo.forget(ids[~self(ids)[np.arange(len(ids)), actions[worked]]])
 
     def refit(self, params: Any, steps: Steps) -> None:
@@ -86,11 +90,15 @@ class SharedMask:
     def forget_states(self) -> None:
         self._memo.clear()
 
+    def _parts(self) -> dict[str, Any]:
+        return {"eliminator": self._eliminator, "hunches": self._hunches, "memo": self._memo}
+
     def state(self) -> dict[str, Any]:
-        eliminator = self._eliminator.state()
-        return {"params": self._params, "eliminator": eliminator, "memo": self._memo.state()}
+        return {"params": self._params} | {
+            name: part.state() for name, part in self._parts().items()
+        }
 
     def load(self, state: dict[str, Any]) -> None:
         self._params = jax.device_put(state["params"])
-        self._eliminator.load(state["eliminator"])
-        self._memo.load(state["memo"])
+        for name, part in self._parts().items():
+            part.load(state[name])

@@ -12,6 +12,7 @@ import numpy as np
 from ae_jax import snapshots
 from ae_jax.elimination import shared
 from ae_jax.settings import Settings
+from ae_jax.sharing.hunches import Hunches
 from ae_jax.sharing.wording import ABSENT, PRESENCES, Scene, Wording
 
 # Ridges in multiples of λ, for each presence. Commands that name something absent are much alike.
@@ -157,18 +158,27 @@ class Eliminator:
         estimate[self._just_worked(scene, presences)] = 0
         return estimate, np.sqrt(self._settings.beta * variance)
 
-    def untried(self, scene: Scene, rng: np.random.Generator, kept: bool = True) -> Iterator[int]:
-        """Yields some commands that are untried here: kept ones, likeliest first, or any."""
+    def untried(
+        self,
+        scene: Scene,
+        rng: np.random.Generator,
+        kept: bool = True,
+        hunches: Hunches | None = None,
+    ) -> Iterator[int]:
+        """Yields some commands that are untried here: kept ones, the best first, or any."""
         presences, first = self._wording.presences(scene), self._first_key(scene)
         open_ = self._kept_untried(presences) if kept else np.ones(len(presences), bool)
         open_[self._tried_actions[self._rows(scene, presences)]] = False
         (actions,) = open_.nonzero()
         if not len(actions):
             return iter(())
-        actions = actions[(rng.random(_UNTRIED_DRAWS) * len(actions)).astype(int)]
-        cases = actions * PRESENCES + presences[actions]
-        if kept:
-            cases = cases[self._estimate.take(cases).argsort(kind="stable")]
+        drawn = actions[(rng.random(_UNTRIED_DRAWS) * len(actions)).astype(int)]
+        signals = self._estimate[drawn, presences[drawn]]
+        if hunches:
+            drawn = hunches.order(actions, drawn, signals, rng)
+        elif kept:
+            drawn = drawn[signals.argsort(kind="stable")]
+        cases = drawn * PRESENCES + presences[drawn]
         return (case // PRESENCES for case in cases.tolist() if first + case not in self._recent)
 
     def retry(self, scene: Scene, mask: np.ndarray, rng: np.random.Generator) -> int:
