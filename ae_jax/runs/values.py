@@ -46,7 +46,12 @@ _GROUPS: dict[str, type[Settings]] = {
     "gymnasium": GymSettings,
 }
 # A task for each case that an agent's own defaults tell apart, from the widest to the narrowest
-_AGENT_CASES = {"egg": "", "zork": " in open games", "game": " with an open game's dictionary"}
+_AGENT_CASES = {  # a task and its actions, from the widest case to the narrowest
+    ("egg", None): "",
+    ("zork", None): " in open games",
+    ("egg", "dictionary"): " with a dictionary",
+    ("zork", "dictionary"): " with an open game's dictionary",
+}
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -148,11 +153,11 @@ def default_text(name: str) -> str:
     said = [f"{value} for {_cases_text(where)}" for value, where in cases.items()]
     said = said if len(cases) > 1 else list(map(str, cases))
     for agent in TEXT_AGENTS:
-        wider = None
-        for task, case in _AGENT_CASES.items():
-            if (own := presets.agent_defaults(agent, task, None).get(name)) != wider:
-                said.append(f"{own} for the agent {agent}{case}")
-            wider = own
+        widest: dict[Any, str] = {}
+        for (task, actions), case in _AGENT_CASES.items():
+            if name in (own := presets.agent_defaults(agent, task, actions)):
+                widest.setdefault(own[name], case)
+        said += [f"{value} for the agent {agent}{case}" for value, case in widest.items()]
     return "; ".join(said)
 
 
