@@ -93,14 +93,21 @@ class Frontier:
         if testing and action == testing[0]:
             varies = self._remark(action, outcome) != testing[1]
             atlas.repeats[testing[1]] = varies, refused
-        if not (refused or died):
+        if died:
+            if varies:  # The first blow was survived, so the fight is worth another try.
+                self._note_effect(leg_of(before, action, before, 0), texts)
+        elif not refused:
             if not (self._record(episode, before, leg, outcome) or varies):
                 atlas.note_idle(action)
             elif gain >= 0:
-                atlas.note_effect(leg, self._wording.presence(self._wording.scene(*texts), action))
+                self._note_effect(leg, texts)
         if episode.follower:
             episode.follower.observe(before, episode.view, refused)
         return episode.patience <= 0 and not (episode.joins or episode.returning)
+
+    def _note_effect(self, leg: Leg, texts: tuple[str, str]) -> None:
+        presence = self._wording.presence(self._wording.scene(*texts), leg.action)
+        self.atlas.note_effect(leg, presence)
 
     def _count(self, episode: Episode, leg: Leg, terminal: bool) -> None:
         episode.played.append(leg)

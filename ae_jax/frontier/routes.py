@@ -14,6 +14,9 @@ _MAX_REPEATS, _MAX_RETURNS = 12, 3
 # A title and one sentence: titles repeat, and later sentences tell of what changes.
 _PLACE = re.compile(r".*(?:\n[^.!?\n]*)?")
 _ITEM_BREAK = re.compile(r"\n|, | and ")  # some games list the inventory in one sentence
+# A list of things has a form for each order of each subset, so each thing counts as a line.
+_LIST = re.compile(r"(?:: |\bcan (?:also )?see:? )(.*?)(?: here)?\.?$")
+_LIST_BREAK = re.compile(r",? and |, ")
 
 
 class View(NamedTuple):
@@ -53,14 +56,19 @@ def name_of(text: str) -> int:
     return zlib.crc32(text.encode()) or 1
 
 
+def _parts(line: str) -> list[str]:
+    listed = _LIST.search(line)
+    return [line[: listed.start()], *_LIST_BREAK.split(listed[1])] if listed else [line]
+
+
 @functools.lru_cache(maxsize=32_768)
 def view_of(look: str, inventory: str) -> View:
-    lines = look.split("\n")
+    lines = [part for line in look.split("\n")[1:] for part in _parts(line)]
     items = [item for item in _ITEM_BREAK.split(inventory) if item[-1:] != ":"]
     return View(
         name_of(_PLACE.findall(look)[0]),
         name_of(look),
-        tuple(map(name_of, lines[1:])),
+        tuple(map(name_of, lines)),
         tuple(sorted(map(name_of, items))),
     )
 

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 
 from ae_jax.frontier import edits
@@ -136,3 +138,13 @@ def test_the_race_prefers_a_sure_route_to_a_richer_lucky_one():
             route = race.next_route(sure if trial < 100 else lucky)
             race.note(route, {sure: 60, lucky: 100 * (rng.random() < 0.3), (): 0}[route])
         assert race.leader.route == sure
+
+
+def test_a_listing_sentence_gives_a_line_for_each_thing_not_for_each_way_to_list_them():
+    things = ["a rope", "a brass lamp", "an egg", "a key"]
+    lists = [chosen for n in (2, 3, 4) for chosen in itertools.permutations(things, n)]
+    for form in ("Below you can see: {}, and {}.", "You can also see {} and {} here."):
+        looks = (f"{HALL}\n" + form.format(", ".join(rest), last) for *rest, last in lists)
+        views = [view_of(look, "") for look in looks]
+        assert len({view.look for view in views}) == len(lists)
+        assert len({line for view in views for line in view.lines}) == 2 + len(things)
