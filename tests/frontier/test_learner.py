@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ae_jax.frontier.learner import FrontierLearner
-from ae_jax.games.actors import Actors
+from ae_jax.games.actors import Actors, Outcome
 from ae_jax.runs.plan import make_plan
 
 
@@ -67,3 +67,17 @@ def test_after_its_route_it_plays_nothing_that_has_harmed_it(faulty_path, tmp_pa
         train(one, 12)
         assert one.actors.faults
         assert one.agent.pilot().act("Nowhere", "", False) == 1
+
+
+@pytest.mark.parametrize("survived", [0, 1])
+def test_a_fight_lost_at_the_second_blow_is_remembered_as_something_to_do(survived):
+    look, rng = "Den\nIt is low.\nAn ogre bars the way.", np.random.default_rng(0)
+    missed = Outcome("You miss.", look, "", 0, -1, False, False, False, False)
+    killed = missed._replace(reply="The ogre kills you.", terminal=True)
+    with opened() as one:
+        episode = one.agent.begin(missed, rng)
+        one.agent.starts.stop_following(episode)
+        for outcome in [missed] * survived + [killed]:
+            one.agent.observe(episode, 7, outcome)
+        effects = one.agent.atlas.effects.get(episode.view.place, {})
+        assert [effect.leg.action for effect in effects.values()] == [7] * survived
