@@ -46,7 +46,7 @@ def plot(path, folders):
         axes.minorticks_off()
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(lambda value, _: text.count(value))
-        axes.legend(loc="lower right")
+        axes.legend(loc="upper left")
         figure.savefig(path, dpi=110)
 
 
