@@ -90,15 +90,16 @@ class SharedMask:
     def forget_states(self) -> None:
         self._memo.clear()
 
-    def _parts(self) -> dict[str, Any]:
-        return {"eliminator": self._eliminator, "hunches": self._hunches, "memo": self._memo}
-
     def state(self) -> dict[str, Any]:
-        return {"params": self._params} | {
-            name: part.state() for name, part in self._parts().items()
+        return {
+            "params": self._params,
+            "eliminator": self._eliminator.state(),
+            "hunches": self._hunches.state(),
+            "memo": self._memo.state(),
         }
 
     def load(self, state: dict[str, Any]) -> None:
         self._params = jax.device_put(state["params"])
-        for name, part in self._parts().items():
-            part.load(state[name])
+        self._eliminator.load(state["eliminator"])
+        self._hunches.load(state["hunches"])
+        self._memo.load(state["memo"])

@@ -45,8 +45,8 @@ _GROUPS: dict[str, type[Settings]] = {
     "jax_vectors": VectorSettings,
     "gymnasium": GymSettings,
 }
-# A task for each case that an agent's own defaults tell apart, from the widest to the narrowest
-_AGENT_CASES = {  # a task and its actions, from the widest case to the narrowest
+# A task and actions for each case that an agent's own defaults tell apart, the widest first
+_AGENT_CASES = {
     ("egg", None): "",
     ("zork", None): " in open games",
     ("egg", "dictionary"): " with a dictionary",
