@@ -24,13 +24,17 @@ def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
+def each_file(files):
+    # Ids leave the content out: gzip stamps it with the time, and test workers must agree on ids.
+    return pytest.mark.parametrize(("name", "content"), files, ids=[name for name, _ in files])
+
+
 def check(vectors):
     assert (list(vectors.get("house")), list(vectors.get("zork"))) == ([1, 2], [3, 4])
     assert vectors.get("grue") is None and vectors.get("zzz") is None
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
+@each_file(
     [
         ("glove.txt", GLOVE.encode()),
         ("word2vec.txt", f"4 2\n{GLOVE}".encode()),
@@ -45,8 +49,7 @@ def test_formats(tmp_path, name, content):
     check(Vectors(str(tmp_path / name)))
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
+@each_file(
     [
         ("empty.txt", b""),
         ("short.txt", f"5 2\n{GLOVE}".encode()),
