@@ -18,6 +18,7 @@ _FORBIDDEN = {
 }
 # After one of these a parser may take the next word for a verb.
 _BEFORE_A_VERB = {*'.,;:!?"', "then", "and", "a", "an", "the", "please"}
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")  # word processors curl quotes
 _TOKEN = re.compile(r'[.,;:!?"]|[^ .,;:!?"]+')
 
 
@@ -30,6 +31,9 @@ class Guard:
         self._harm = {
             self._stem(verb): harm for harm, verbs in _FORBIDDEN.items() for verb in verbs.split()
         }
+        # Cut to six letters, Inform's "recording" is also an Infocom game's own verb "record".
+        if (word := self._words.get("record")) and not word.meta:
+            self._harm.pop("record", None)
         # Alone, "undo" takes a move back; as a verb it is a synonym of "open" or "untie".
         by_number = {
             word.verb: self._harm[text]
@@ -68,7 +72,7 @@ def read_lines(path: str, flag: str) -> list[tuple[int, str]]:
         raise UserError(f"Cannot read {flag}={path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UserError(f"{flag}={path} is not UTF-8 text. Save it as UTF-8.") from None
-    lines = [" ".join(line.lower().split()) for line in text.split("\n")]
+    lines = [" ".join(line.lower().split()) for line in text.translate(_STRAIGHT).split("\n")]
     if not any(lines):
         raise UserError(f"{flag}={path} is empty. Write one entry a line.")
     return [(number, line) for number, line in enumerate(lines, 1) if line]

@@ -68,3 +68,16 @@ def test_a_story_s_own_synonyms_are_forbidden_as_verbs_only(suite_path):
         assert guard.objection(text) is not None
     for text in "take o", "open grate":
         assert guard.objection(text) is None
+
+
+def test_record_is_a_deed_in_ballyhoo_but_recording_writes_a_file_in_advent(suite_path):
+    ballyhoo, advent = (
+        Guard(Dictionary(read_story(suite_path(name)))) for name in ("ballyhoo.z3", "advent.z5")
+    )
+    assert ballyhoo.objection("record") is None
+    assert "touches files" in advent.objection("recording")
+
+
+def test_curly_quotes_are_read_as_straight_ones(write):
+    task = load_task("demo", refusals=write("You can\u2019t \u201cgo\u201d"))
+    assert task.rules.refusals == ('you can\'t "go"',)
