@@ -58,7 +58,7 @@ def _write_view(position: memoryview, look: str, inventory: str, score: int) -> 
     start = len(position) - 2 * _TEXT_LIMIT
     text = (look + inventory).encode("latin-1")
     _VIEW.pack_into(position, start - _VIEW.size, score, len(look), len(text))
-    position[start : start + len(text)] = text
+    position[start:] = text.ljust(2 * _TEXT_LIMIT, b"\0")  # so that equal positions save alike
 
 
 @functools.lru_cache(maxsize=4096)
