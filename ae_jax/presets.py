@@ -1,7 +1,10 @@
 """The defaults that depend on the task and the preset."""
 
 import math
+import re
 from typing import Any
+
+DICTIONARY = re.compile(r"dictionary(?::(\d{1,9}))?")  # as a value of --actions
 
 _PRESETS: dict[str, dict[str, Any]] = {
     "fast": {
@@ -125,7 +128,7 @@ def agent_defaults(agent: str, task: str, actions: str | None) -> dict[str, Any]
     if agent == "shared":
         own = bound | {"reads_commands": True, "unmasked_exploration": 0.3}
         # Most valid commands of a dictionary only describe. In a short list these aids do harm.
-        if (actions or _OPEN_TASKS.get(task, "")).startswith("dictionary"):
+        if DICTIONARY.fullmatch(actions or _OPEN_TASKS.get(task, "")):
             own["leads"] = 0.3
             if task in _OPEN_TASKS:  # in a quest, a discount on its costs would reward idling
                 own |= {"unmasked_exploration": 0.6, "idle_discount": 0.7}

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 from typing import NamedTuple
 
 from ae_jax.errors import UserError, suggestion
@@ -12,6 +11,7 @@ from ae_jax.games.commands import Guard, read_commands, read_lines
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Rules
 from ae_jax.games.story import DEMO_PATH, Story, find_story, find_zork, read_story
+from ae_jax.presets import DICTIONARY
 
 
 class _Kind(NamedTuple):
@@ -96,7 +96,7 @@ def _story(name: str, path: str | None) -> Story:
 def _commands(name: str, actions: str, dictionary: Dictionary) -> tuple[list[str], int]:
     """The commands that --actions stands for, and how many duplicates were merged."""
     kind, guard = _KINDS[name], Guard(dictionary)
-    if match := re.fullmatch(r"dictionary(?::(\d{1,9}))?", actions):
+    if match := DICTIONARY.fullmatch(actions):
         count = int(match[1]) if match[1] else None
         return action_sets.from_dictionary(dictionary, guard, kind.fixed, count), 0
     if actions in kind.sets:

@@ -20,17 +20,28 @@ _REMEDY = "A folder only takes more steps, seeds, agents or cells; use another -
 
 
 def write(folder: Path, plan: Plan, device: str) -> None:
+    installed = {p.name.lower(): p.version for name in _PACKAGES for p in _distributions(name)}
+    _write(folder, plan, device, installed)
+
+
+def note_moves(folder: Path, plan: Plan) -> None:
+    """Records where a finished folder's input files now are, and keeps what it was trained on."""
+    if any(cell.settings != plan.cells[name].settings for name, cell in read(folder).cells.items()):
+        stored = json.loads((folder / NAME).read_text("utf-8-sig"))
+        _write(folder, plan, stored["device"], stored["versions"])
+
+
+def _write(folder: Path, plan: Plan, device: str, versions: dict[str, str]) -> None:
     cells = {name: vars(cell.settings) for name, cell in plan.cells.items()}
     first = next(iter(cells.values()))
     stories = {cell.checksums.get("story") for cell in plan.cells.values()}
-    installed = {p.name.lower(): p.version for name in _PACKAGES for p in _distributions(name)}
     config = {
         "format_version": FORMAT_VERSION,
         "settings": {k: v for k, v in first.items() if all(c.get(k) == v for c in cells.values())},
         "axes": plan.axes,
         "agents": plan.agents,
         "seeds": plan.seeds,
-        "versions": installed,
+        "versions": versions,
         "device": device,
         "story_sha256": stories.pop() if len(stories) == 1 else None,
         "cells": cells,

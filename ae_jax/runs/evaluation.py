@@ -7,10 +7,15 @@ from typing import Any
 from ae_jax.errors import TrainingError, UserError
 from ae_jax.learning import Job, OwnEnv, Row
 from ae_jax.runs import checkpoints, config, local, values
-from ae_jax.runs.plan import Inputs, Plan
+from ae_jax.runs.plan import FILE_SETTINGS, Inputs, Plan
 from ae_jax.settings import OwnSettings
 
 MAX_EPISODES = 100_000
+
+
+def _is_gone(value: str | None) -> bool:
+    """A folder stores a file by its absolute name, and anything else by a word."""
+    return value is not None and Path(value).is_absolute() and not Path(value).exists()
 
 
 def open_plan(folder: Path, story: str | None = None, own: OwnEnv | None = None) -> Plan:
@@ -27,15 +32,24 @@ def open_plan(folder: Path, story: str | None = None, own: OwnEnv | None = None)
                 )
             cells[name] = stored
             continue
+        gone = {n: p for n in FILE_SETTINGS if _is_gone(p := getattr(settings, n, None))}
+        if lost := gone.keys() - {"story"}:
+            raise UserError(
+                f"{folder} was trained with {min(lost)}={gone[min(lost)]}, which is not there. "
+                "Put it back, or run the train command again with the file's new place."
+            )
         # A story that has moved is looked for where a new run would look.
-        if (was := getattr(settings, "story", None)) and (story or not Path(was).exists()):
+        if getattr(settings, "story", None) and (story or gone):
             settings = dataclasses.replace(settings, story=story)  # type: ignore[call-arg]
         cells[name] = inputs.cell(settings, ())._replace(agent_defaults=stored.agent_defaults)
         for input_name, checksum in stored.checksums.items():
             if cells[name].checksums[input_name] != checksum:
+                remedy = "Use the original file."
+                if input_name in gone:
+                    remedy = f"{gone[input_name]} is not there; give its new place as --story."
                 raise UserError(
                     f"{folder} was trained on other contents in {input_name} than those of "
-                    f"{getattr(cells[name].settings, input_name)}. Use the original file."
+                    f"{getattr(cells[name].settings, input_name)}. {remedy}"
                 )
     return dataclasses.replace(plan, cells=cells, env=own.pickled if own else b"")
 

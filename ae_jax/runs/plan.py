@@ -14,13 +14,14 @@ from typing import Any, NamedTuple
 
 from ae_jax.errors import UserError
 from ae_jax.learning import Job, OwnEnv
+from ae_jax.presets import DICTIONARY
 from ae_jax.runs import values
 from ae_jax.runs.cluster import Launch
 from ae_jax.settings import GameSettings, Settings, specs
 
 MAX_CELLS, MAX_RUNS = 10_000, 200_000
 FILE_SETTINGS = ("story", "actions", "refusals", "embeddings")
-_KEYWORD = re.compile(r"a[1-4]|demo|dictionary(:\d+)?|learned")
+_KEYWORD = re.compile(rf"a[1-4]|demo|{DICTIONARY.pattern}|learned")
 _NOT_IDENTITY = ("steps", "hang_seconds")
 
 

@@ -5,7 +5,9 @@ import struct
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 
+from ae_jax import presets
 from ae_jax.cli.main import COMMANDS, main
+from ae_jax.games.story import DEMO_PATH
 from ae_jax.runs import checkpoints, values
 
 from ..runs.support import (
@@ -147,3 +149,32 @@ def test_tensorboard_gets_the_rows_of_metrics_csv(warm, tmp_path):
             if value.tag == "eval_return":
                 returns[event.step] = value.simple_value
     assert returns == pytest.approx({int(row["step"]): float(row["eval_return"]) for row in rows})
+
+
+def test_a_moved_list_is_named_and_then_found_again(warm, tmp_path, capsys):
+    (old := tmp_path / "old.txt").write_text("look\ntake key\n")
+    out = tmp_path / "run"
+    rows = train(out, DEMO | {"actions": str(old)})
+    new = old.rename(tmp_path / "new.txt")
+    assert main(["eval", str(out), "--episodes=1"]) == 2
+    assert "old.txt, which is not there" in capsys.readouterr().err
+    assert train(out, DEMO | {"actions": str(new)}) == rows
+    assert main(["eval", str(out), "--episodes=1"]) == 0
+
+
+def test_a_moved_story_is_named(warm, tmp_path, monkeypatch, capsys, faulty_path):
+    (old := tmp_path / "old.z3").write_bytes(DEMO_PATH.read_bytes())
+    out = tmp_path / "run"
+    train(out, DEMO | {"task": "game", "story": str(old), "actions": "dictionary:20"})
+    new = old.rename(tmp_path / "new.z3")
+    monkeypatch.setenv("AE_JAX_STORY", faulty_path)
+    assert main(["eval", str(out), "--episodes=1"]) == 2
+    assert "old.z3 is not there" in capsys.readouterr().err
+    assert main(["eval", str(out), "--episodes=1", f"--story={new}"]) == 0
+
+
+def test_a_list_named_like_the_dictionary_is_only_a_list():
+    def own(actions):
+        return presets.agent_defaults("shared", "zork", actions)
+
+    assert own("dictionary_words.txt") == own("a3") != own("dictionary:500") == own("dictionary")
