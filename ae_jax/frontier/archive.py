@@ -10,20 +10,20 @@ from ae_jax.frontier.routes import Leg, Route
 
 Fact = tuple[int, int]
 
-# A route's rank, in points: what it can expect to earn, and these.
-_FOR_SURVIVING, _FOR_AN_ITEM, _FOR_A_STEP = 20.0, 0.15, -0.1
+# A route's rank, in points: what it can expect to earn, the worth of what it carries, and these.
+_FOR_SURVIVING, _FOR_A_STEP = 20.0, -0.1
 _AFTER_A_MISS = 0.9  # a rank's factor for each return that failed, less those that succeeded
 
 
-def rank_of(worth: float, safety: float, items: int, steps: int) -> float:
-    return worth + _FOR_SURVIVING * safety + _FOR_AN_ITEM * items + _FOR_A_STEP * steps
+def rank_of(worth: float, safety: float, carried: float, steps: int) -> float:
+    return worth + _FOR_SURVIVING * safety + carried + _FOR_A_STEP * steps
 
 
 @dataclasses.dataclass(slots=True)
 class Entry:
     route: Route
     rank: float
-    items: int
+    carried: float
     misses: float = 0
     chosen: int = 0  # this route
     fact_chosen: int = 0  # any route to this fact
@@ -34,7 +34,7 @@ class Archive:
         self._atlas = atlas
         self.entries: dict[Fact, Entry] = {}
 
-    def offer(self, facts: Iterable[Fact], trail: list[Leg], rank: float, items: int) -> bool:
+    def offer(self, facts: Iterable[Fact], trail: list[Leg], rank: float, carried: float) -> bool:
         """Keeps the trail for each fact that it serves best. Returns whether a fact is new."""
         entries, route, new = self.entries, None, False
         for fact in facts:
@@ -42,7 +42,7 @@ class Archive:
             if old is None or rank > old.rank + 0.05:
                 route = route or tuple(trail)
                 if old is None or route != old.route:
-                    entries[fact] = Entry(route, rank, items, 0, 0, old.fact_chosen if old else 0)
+                    entries[fact] = Entry(route, rank, carried, 0, 0, old.fact_chosen if old else 0)
                 new |= old is None
         return new
 
@@ -56,7 +56,7 @@ class Archive:
         for leg in route:
             safety *= self._atlas.safety(leg.place, leg.action)
             worth += safety * leg.gain
-        rank = rank_of(worth, safety, entry.items, len(route))
+        rank = rank_of(worth, safety, entry.carried, len(route))
         entry.rank = rank - abs(rank) * (1 - _AFTER_A_MISS**entry.misses)
 
     def best(self) -> Entry:
@@ -64,10 +64,10 @@ class Archive:
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[list[Fact], list[Fact]]:
         """Returns some facts that are little explored, and as many with a high rank."""
-        facts, explored = list(self.entries), self._atlas.explored
+        facts, steps_at = list(self.entries), self._atlas.steps_at
         rank, chosen, fact_chosen, steps = np.array(
             [
-                (entry.rank, entry.chosen, entry.fact_chosen, explored.get(fact[0], 0))
+                (entry.rank, entry.chosen, entry.fact_chosen, steps_at(*fact))
                 for fact, entry in self.entries.items()
             ]
         ).T

@@ -4,7 +4,10 @@ import dataclasses
 from dataclasses import field
 
 from ae_jax.frontier.archive import Fact
+from ae_jax.frontier.rewards import Deeds
 from ae_jax.frontier.routes import Follower, Leg, Route, View, points, view_of
+
+_SPARE_DROPS = 3
 
 
 @dataclasses.dataclass(slots=True)
@@ -17,13 +20,24 @@ class Episode:
     judged: Fact | None = None  # the fact whose own route it follows
     racing: bool = False
     joins: Route = ()  # a second route, to go on with when patience runs out
-    goal: tuple[int, ...] = ()  # the reward that it is on its way to
+    ambitious: bool = False  # it returned for a high rank, and not for novelty
+    eager: bool = False  # it is ambitious and has just gained, so it may go on to a far reward
+    guided: bool = False  # the map fills the gaps in its route
+    goal: int | None = None  # the number of the reward that it is on its way to
+    to_beat: int = 0  # the points that it would have without that reward
+    spare_drops: int = 0  # how many items it may still put down for it
+    overloaded: bool = False  # it is to put one down now
     patience: int = 0  # steps left to explore
     earned: int = 0
     result: float = 0.0  # its return, if it did nothing more
     testing: tuple[int, ...] = ()  # an action to repeat, and the remark that it got
     unseen: list[Fact] = field(default_factory=list)  # its changes that no look shows
-    collected: list[tuple[int, ...]] = field(default_factory=list)
+    collected: set[int] = field(default_factory=set)  # the numbers of its rewards
+    done: Deeds = field(default_factory=dict)
+    barred: list[tuple[int, int, int]] = field(default_factory=list)  # the moves that failed it
+    losses: list[tuple[int, int]] = field(
+        default_factory=list
+    )  # steps and commands that cost items
     played: list[Leg] = field(default_factory=list)
     trail: list[Leg] = field(default_factory=list)
     # Before each leg of the trail, and after the last: a name for the state; and a name for all
@@ -41,6 +55,9 @@ class Episode:
     def hope_for(self, steps: int) -> None:
         if not self.joins:
             self.patience = max(self.patience, steps)
+
+    def aim_for(self, reward: int, to_beat: int) -> None:
+        self.goal, self.to_beat, self.spare_drops = reward, to_beat, _SPARE_DROPS
 
     def _state(self, world: int) -> int:
         return hash((self.view.look, self.view.items, world))

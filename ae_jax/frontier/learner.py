@@ -36,7 +36,7 @@ class FrontierLearner(ActorLoop):
         actions = [agent.act(episode, self._rng) for episode in episodes]
         self.actors.submit(range(count), [self.task.commands[action] for action in actions])
         if self.step >= self._next_refit:
-            agent.refresh()
+            agent.knowledge.refresh()
             self._next_refit = next_due(self.step, settings.refit_every, settings.refit_growth)
         outcomes = self.actors.collect()
         return outcomes, list(map(agent.observe, episodes, actions, outcomes))
@@ -47,8 +47,8 @@ class FrontierLearner(ActorLoop):
         return len(self._audited) - 1
 
     def _masks(self, ids: np.ndarray) -> np.ndarray:
-        scenes = (self.agent.scene(*self._audited[number]) for number in ids)
-        return np.array([self.agent.eliminator.mask(scene) for scene in scenes])
+        scenes = (self.agent.knowledge.scene(*self._audited[number]) for number in ids)
+        return np.array([self.agent.knowledge.eliminator.mask(scene) for scene in scenes])
 
     def _greedy_player(self) -> Player:
         def player(pilots: list[Any], seen: list[Outcome]) -> tuple[list[Any], list[int]]:
@@ -59,7 +59,9 @@ class FrontierLearner(ActorLoop):
         return player
 
     def _count_admissible(self, memory: Any, seen: Outcome) -> int:
-        return int(self.agent.explorer.mask(self.agent.scene(seen.look, seen.inventory)).sum())
+        return int(
+            self.agent.explorer.mask(self.agent.knowledge.scene(seen.look, seen.inventory)).sum()
+        )
 
     def _state(self) -> dict[str, Any]:
         own = {"agent": saving.state(self.agent, self._episodes)}

@@ -5,6 +5,7 @@ Places, lines and items are named by a checksum of their text, so a route needs 
 
 import dataclasses
 import functools
+import itertools
 import re
 import zlib
 from collections.abc import Callable, Sequence
@@ -13,10 +14,10 @@ from typing import NamedTuple
 _MAX_REPEATS, _MAX_RETURNS = 12, 3
 # A title and one sentence: titles repeat, and later sentences tell of what changes.
 _PLACE = re.compile(r".*(?:\n[^.!?\n]*)?")
-_ITEM_BREAK = re.compile(r"\n|, | and ")  # some games list the inventory in one sentence
+_NO_ITEM = re.compile(r"^$|:$|empty.handed|carrying nothing|not carrying", re.IGNORECASE)
 # A list of things has a form for each order of each subset, so each thing counts as a line.
 _LIST = re.compile(r"(?:: |\bcan (?:also )?see:? )(.*?)(?: here)?\.?$")
-_LIST_BREAK = re.compile(r",? and |, ")
+_LIST_BREAK = re.compile(r",? and |, |\n")
 
 
 class View(NamedTuple):
@@ -43,6 +44,11 @@ class Leg(NamedTuple):
 Route = tuple[Leg, ...]
 
 
+def is_stop(leg: Leg) -> bool:
+    """Whether a leg is more than a way to get somewhere."""
+    return leg.after == leg.place or leg.gain > 0
+
+
 def points(route: Sequence[Leg]) -> int:
     return sum(leg.gain for leg in route)
 
@@ -64,7 +70,7 @@ def _parts(line: str) -> list[str]:
 @functools.lru_cache(maxsize=32_768)
 def view_of(look: str, inventory: str) -> View:
     lines = [part for line in look.split("\n")[1:] for part in _parts(line)]
-    items = [item for item in _ITEM_BREAK.split(inventory) if item[-1:] != ":"]
+    items = [item for item in _LIST_BREAK.split(inventory) if not _NO_ITEM.search(item)]
     return View(
         name_of(_PLACE.findall(look)[0]),
         name_of(look),
@@ -95,7 +101,7 @@ class Follower:
     """Plays a route when the dice fall otherwise.
 
     It repeats a deed until its effect shows, as in a fight, picks up what is knocked from its hand,
-    goes back to the last deed if the way on is barred, and skips to where it finds itself.
+    does again what opened a way that is barred, and skips to where it finds itself.
     """
 
     route: Route
@@ -128,12 +134,22 @@ class Follower:
             self.repeats += 1
             return
         last = self.route[self.index - 1]
-        barred = stayed and leg.after != leg.place and self.index and last.look
-        if barred and last.place == leg.place and self.returns < _MAX_RETURNS:
+        barred = stayed and leg.after != leg.place
+        after_a_deed = self.index and last.look and last.place == leg.place
+        if barred and after_a_deed and self.returns < _MAX_RETURNS:
             self.index, self.repeats, self.returns = self.index - 1, 1, self.returns + 1
+        elif barred and not self.returns and (opener := self._opener(leg)) is not None:
+            self.mending, self.returns = opener, 1
         else:
             self.index, self.repeats = self.index + 1, 0
             self.returns *= stayed
+
+    def _opener(self, move: Leg) -> int | None:
+        """Returns the deed that came just before the same move earlier on the route."""
+        for deed, leg in itertools.pairwise(self.route[: self.index]):
+            if deed.look and (deed.place, leg.after) == (move.place, move.after):
+                return deed.action
+        return None
 
     def _unfinished(self, leg: Leg, view: View) -> bool:
         if not leg.look or leg.look == view.look:

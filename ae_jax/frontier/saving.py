@@ -12,18 +12,22 @@ from ae_jax.frontier.archive import Entry
 from ae_jax.frontier.atlas import Effect
 from ae_jax.frontier.episode import Episode
 from ae_jax.frontier.race import Runner
+from ae_jax.frontier.rewards import Goal, Odds
 from ae_jax.frontier.routes import Follower, Leg
 
-_RECORDS = {kind.__name__: kind for kind in (Effect, Entry, Episode, Follower, Runner)}
+_RECORDS = {kind.__name__: kind for kind in (Effect, Entry, Episode, Follower, Goal, Odds, Runner)}
 _CONTAINERS = {kind.__name__: kind for kind in (tuple, list, set, dict)}
 
 
 def _owners(agent: Frontier) -> dict[str, Any]:
     """Maps the name of each saved attribute to the object that has it."""
-    starts = agent.starts
-    atlas = {name: agent.atlas for name in vars(agent.atlas) if name != "_ways"}
-    own = {"entries": starts.archive, "runners": starts.race, "novel": starts, "promising": starts}
-    return atlas | own
+    starts, known = agent.starts, agent.knowledge
+    return (
+        {name: known.atlas for name in vars(known.atlas) if name != "_ways"}
+        | dict.fromkeys(vars(known.rewards), known.rewards)
+        | dict.fromkeys(("sources", "sights", "guessed", "settled"), known.guesses)
+        | {"entries": known.archive, "runners": starts.race, "novel": starts, "promising": starts}
+    )
 
 
 def state(agent: Frontier, episodes: list[Episode]) -> dict[str, Any]:
@@ -48,7 +52,7 @@ def state(agent: Frontier, episodes: list[Episode]) -> dict[str, Any]:
 
     learned = plain([episodes, {name: getattr(of, name) for name, of in _owners(agent).items()}])
     return {
-        "eliminator": agent.eliminator.state(),
+        "eliminator": agent.knowledge.eliminator.state(),
         "learned": snapshots.pack(learned),
         "legs": np.array(list(legs), np.int64),
     }
@@ -71,5 +75,5 @@ def load(agent: Frontier, saved: dict[str, Any]) -> list[Episode]:
     episodes, values = whole(snapshots.unpack(saved["learned"]))
     for name, owner in _owners(agent).items():
         setattr(owner, name, values[name])
-    agent.eliminator.load(saved["eliminator"])
+    agent.knowledge.eliminator.load(saved["eliminator"])
     return episodes

@@ -154,10 +154,10 @@ def _frontier_judge(settings: GameSettings, saved: Arrays) -> Judge:
             unchanged = (now.look, now.inventory) == (before.look, before.inventory)
             refused = signal.is_refusal(verdict(now.reply), now.reply, now.look, unchanged)
             action = pilot.act(now.look, now.inventory, refused and now.score == before.score)
-        scene = agent.scene(now.look, now.inventory)
+        scene = agent.knowledge.scene(now.look, now.inventory)
         chosen = np.arange(len(task.commands)) == action
         mask = agent.explorer.mask(scene) | chosen
-        return Judgement(chosen.astype(np.float32), mask, *agent.eliminator.bounds(scene))
+        return Judgement(chosen.astype(np.float32), mask, *agent.knowledge.eliminator.bounds(scene))
 
     return judge
 

@@ -59,6 +59,9 @@ class Wording:
     def slot_of(objects: np.ndarray) -> np.ndarray:
         return np.where(objects > 0, 1 + (objects - 1) % _MAX_SLOTS, 0)
 
+    def objects_of(self, action: int) -> tuple[int, ...]:
+        return self._words_of[action]
+
     def _find_objects(self, text: str) -> tuple[int, ...]:
         text = text.lower()
         stems = map(self._stem, {*_WORD.findall(text), *_PLAIN_WORD.findall(text)})

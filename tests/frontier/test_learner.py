@@ -79,5 +79,5 @@ def test_a_fight_lost_at_the_second_blow_is_remembered_as_something_to_do(surviv
         one.agent.starts.stop_following(episode)
         for outcome in [missed] * survived + [killed]:
             one.agent.observe(episode, 7, outcome)
-        effects = one.agent.atlas.effects.get(episode.view.place, {})
+        effects = one.agent.knowledge.atlas.effects.get(episode.view.place, {})
         assert [effect.leg.action for effect in effects.values()] == [7] * survived

@@ -4,10 +4,12 @@ import numpy as np
 
 from ae_jax.frontier import edits
 from ae_jax.frontier.archive import Archive
-from ae_jax.frontier.atlas import Atlas, reward_key
+from ae_jax.frontier.atlas import Atlas
 from ae_jax.frontier.episode import Episode
 from ae_jax.frontier.race import Race
 from ae_jax.frontier.routes import Pilot, leg_of, view_of
+
+from .maps import atlas_of, move, walk
 
 TAKE, GO, HIT, LEAVE, IDLE = range(5)
 ARMED, BARE = "You hold:\nA sword", "You are empty-handed."
@@ -29,22 +31,6 @@ def actions(*screens):
     """A screen may end in True, for a refusal."""
     pilot = Pilot(ROUTE, lambda look, inventory: IDLE)
     return [pilot.act(look, inventory, bool(refused)) for look, inventory, *refused in screens]
-
-
-def move(start, end, gain=0):
-    return leg_of(view_of(start, ""), ord(end), view_of(end, ""), gain)
-
-
-def walk(places):
-    return tuple(map(move, places, places[1:]))
-
-
-def atlas_of(*walks):
-    atlas = Atlas()
-    for leg in sum(map(walk, walks), ()):
-        atlas.note_effect(leg, 0)
-    atlas.redraw()
-    return atlas
 
 
 def test_a_place_outlasts_what_happens_in_it():
@@ -112,12 +98,12 @@ def test_a_route_is_joined_before_the_reward_that_is_lacking():
     atlas, rng = atlas_of("XB", "ABCBD"), np.random.default_rng(0)
     route, start = (move("A", "B"), move("B", "C", 5), *walk("CBD")), view_of("X", "").place
 
-    def share_with_reward(collected):
-        rests = [edits.rest_of(route, start, collected, atlas, rng) for _ in range(200)]
+    def share_with_reward(lacking):
+        rests = [edits.rest_of(route, start, lacking, atlas, rng) for _ in range(200)]
         assert all(rest[0] == move("X", "B") and rest[-1] == route[-1] for rest in rests)
         return np.mean([route[1] in rest for rest in rests])
 
-    assert share_with_reward([]) > 0.75 > 0.5 > share_with_reward([reward_key(route[1])])
+    assert share_with_reward([route[1]]) > 0.75 > 0.5 > share_with_reward([])
 
 
 def test_a_route_that_keeps_failing_loses_its_fact():
@@ -148,3 +134,20 @@ def test_a_listing_sentence_gives_a_line_for_each_thing_not_for_each_way_to_list
         views = [view_of(look, "") for look in looks]
         assert len({view.look for view in views}) == len(lists)
         assert len({line for view in views for line in view.lines}) == 2 + len(things)
+
+
+def test_empty_hands_are_no_item():
+    assert view_of(HALL, BARE).items == view_of(HALL, "You are carrying nothing.").items == ()
+    assert len(view_of(HALL, "You are carrying a key, a rope, and an egg.").items) == 3
+
+
+def test_a_door_that_has_shut_again_is_opened_as_before():
+    shut, opened = HALL + "\nThe hatch is shut.", HALL + "\nThe hatch is open."
+    looks = [shut, opened, STREET, opened, STREET]
+    views = [view_of(look, "") for look in looks]
+    route = tuple(
+        leg_of(views[n], action, views[n + 1], 0) for n, action in enumerate([5, 6, 7, 6])
+    )
+    pilot = Pilot(route, lambda look, inventory: IDLE)
+    seen = [(look, False) for look in [*looks[:3], shut]] + [(shut, True), (opened, False)]
+    assert [pilot.act(look, "", refused) for look, refused in seen] == [5, 6, 7, 6, 5, 6]
