@@ -7,7 +7,7 @@ from ae_jax.frontier.explorer import Explorer
 from ae_jax.frontier.guide import Guide
 from ae_jax.frontier.knowledge import Knowledge
 from ae_jax.frontier.routes import Leg, Pilot, leg_of
-from ae_jax.frontier.starts import PATIENCE, Starts
+from ae_jax.frontier.starts import Starts
 from ae_jax.games.game import STEP_REWARD, Outcome
 from ae_jax.games.tasks import Task
 from ae_jax.settings import GameSettings
@@ -61,8 +61,9 @@ class Frontier:
         episode.see(outcome.look, outcome.inventory)
         leg = leg_of(before, action, episode.view, int(outcome.reward - self._step_reward))
         self._count(episode, leg, outcome.terminal)
-        if self.knowledge.learn(episode, texts, leg, outcome) or leg.gain > 0:
-            episode.hope_for(PATIENCE)
+        self.knowledge.learn(episode, texts, leg, outcome)
+        if leg.gain > 0:
+            episode.take_heart()
         if episode.follower:
             refused = outcome.refused or outcome.fault
             self._guide.observe(episode, episode.follower, before, leg, refused)

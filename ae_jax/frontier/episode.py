@@ -7,6 +7,7 @@ from ae_jax.frontier.archive import Fact
 from ae_jax.frontier.rewards import Deeds
 from ae_jax.frontier.routes import Follower, Leg, Route, View, points, view_of
 
+PATIENCE = 40  # steps of exploring, after a return and after each discovery
 _SPARE_DROPS = 3
 
 
@@ -35,9 +36,7 @@ class Episode:
     collected: set[int] = field(default_factory=set)  # the numbers of its rewards
     done: Deeds = field(default_factory=dict)
     barred: list[tuple[int, int, int]] = field(default_factory=list)  # the moves that failed it
-    losses: list[tuple[int, int]] = field(
-        default_factory=list
-    )  # steps and commands that cost items
+    losses: list[tuple[int, int]] = field(default_factory=list)  # steps, commands that cost items
     played: list[Leg] = field(default_factory=list)
     trail: list[Leg] = field(default_factory=list)
     # Before each leg of the trail, and after the last: a name for the state; and a name for all
@@ -52,9 +51,9 @@ class Episode:
     def see(self, look: str, inventory: str) -> None:
         self.look, self.inventory, self.view = look, inventory, view_of(look, inventory)
 
-    def hope_for(self, steps: int) -> None:
+    def take_heart(self) -> None:
         if not self.joins:
-            self.patience = max(self.patience, steps)
+            self.patience = max(self.patience, PATIENCE)
 
     def aim_for(self, reward: int, to_beat: int) -> None:
         self.goal, self.to_beat, self.spare_drops = reward, to_beat, _SPARE_DROPS

@@ -40,10 +40,10 @@ class Knowledge:
         self.eliminator.refit()
         self.atlas.redraw()
 
-    def learn(self, episode: Episode, texts: Texts, leg: Leg, outcome: Outcome) -> bool:
-        """Hears of a step from `texts`. Returns whether it found a new fact."""
+    def learn(self, episode: Episode, texts: Texts, leg: Leg, outcome: Outcome) -> None:
+        """Hears of a step from `texts`."""
         atlas, before, action = self.atlas, view_of(*texts), leg.action
-        refused, facts = outcome.refused or outcome.fault, len(self.archive.entries)
+        refused = outcome.refused or outcome.fault
         died = outcome.fault or (outcome.terminal and leg.gain <= 0)
         if episode.follower is None:
             # A death says little of what a command does, so it is tried again a few times.
@@ -72,7 +72,6 @@ class Knowledge:
             if episode.trail and episode.trail[-1] is leg:
                 for feat in self.rewards.feats(leg):
                     episode.done.setdefault(feat, leg)
-        return len(self.archive.entries) > facts
 
     def _presence(self, texts: Texts, leg: Leg) -> int:
         return self.wording.presence(self.wording.scene(*texts), leg.action)
@@ -123,6 +122,7 @@ class Knowledge:
         episode.extend(leg, change, self.atlas.safety(leg.place, leg.action))
         if self.offer(episode):
             self.atlas.note_discovery()
+            episode.take_heart()
         return matters
 
     def _remark(self, action: int, outcome: Outcome) -> int:

@@ -59,9 +59,8 @@ class FrontierLearner(ActorLoop):
         return player
 
     def _count_admissible(self, memory: Any, seen: Outcome) -> int:
-        return int(
-            self.agent.explorer.mask(self.agent.knowledge.scene(seen.look, seen.inventory)).sum()
-        )
+        scene = self.agent.knowledge.scene(seen.look, seen.inventory)
+        return int(self.agent.explorer.mask(scene).sum())
 
     def _state(self) -> dict[str, Any]:
         own = {"agent": saving.state(self.agent, self._episodes)}

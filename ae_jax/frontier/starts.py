@@ -5,7 +5,7 @@ import numpy as np
 from ae_jax.frontier import edits
 from ae_jax.frontier.archive import Fact
 from ae_jax.frontier.draws import weighted
-from ae_jax.frontier.episode import Episode
+from ae_jax.frontier.episode import PATIENCE, Episode
 from ae_jax.frontier.knowledge import Knowledge
 from ae_jax.frontier.race import Race
 from ae_jax.frontier.rewards import Goal
@@ -16,7 +16,6 @@ _RACING, _GUESSING, _NOVEL = 0.12, 0.15, 0.5
 _ON_AN_ERRAND, _SHORTENED, _JOINED = 0.5, 0.5, 0.3
 _FAINT_HOPE = 0.05  # below which errands get rarer
 _DRAWS = 16  # facts at a time, since weighing them all takes as long as an episode
-PATIENCE = 40  # steps of exploring, after a return and after each discovery
 
 
 class Starts:
