@@ -34,7 +34,7 @@ class GridSettings(TaskSettings):
 class GameSettings(TaskSettings):
     story: str | None = setting(None, str, "Story file; else AE_JAX_STORY; else Zork's download.")
     actions: str | None = setting(
-        None, str, "a1 to a4, dictionary, dictionary:N, or a file of commands; else the task's own."
+        None, str, "a1 to a4, templates, dictionary, dictionary:N, or a file; else the task's own."
     )
     refusals: str | None = setting(None, str, "A file of further refusal phrases, one a line.")
     game_seed: int | None = setting(

@@ -46,7 +46,7 @@ _A4_OBJECTS = _items(
     "scarab sceptre screwdriver shovel skull south southeast southwest stiletto sword torch tree "
     "trident trunk up west window wrench"
 )
-_DIRECTIONS = _items("north south east west northeast northwest southeast southwest up down in out")
+DIRECTIONS = _items("north south east west northeast northwest southeast southwest up down in out")
 
 DEMO_FIXED = _items("go north, go south, go east, go west, go up, go down, look", ", ")
 DEMO_USEFUL = DEMO_FIXED + _items(
@@ -104,7 +104,7 @@ def from_dictionary(
     if not verbs:
         # A parser of the author's own need not mark parts of speech.
         verbs = nouns = [text for text in words if _playable(text, guard) and text not in unusable]
-    directions = [way for way in _DIRECTIONS if dictionary.stem(way) in words]
+    directions = [way for way in DIRECTIONS if dictionary.stem(way) in words]
     if len(fixed) + len(directions) + len(verbs) * (1 + len(nouns)) > MAX_COMMANDS:
         # Synonyms share their grammar, so one of each loses next to nothing.
         verbs = list({words[verb].verb or verb: verb for verb in verbs}.values())

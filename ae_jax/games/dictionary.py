@@ -38,9 +38,15 @@ class Dictionary:
         self.infocom = infocom
         parts = _infocom_word if self.infocom else _inform_word
         self.words: dict[str, Word] = {}
+        self.word_at: dict[int, str] = {}  # by address
+        self.prepositions: dict[int, str] = {}  # by the number that the grammar knows them by
         for entry in range(start + 3, end, size):
             text = self._decode([story.word(at) for at in range(entry, entry + text_size, 2)])
-            self.words[text] = parts(data[entry + text_size : entry + size].ljust(3, b"\0"))
+            flags = data[entry + text_size : entry + size].ljust(3, b"\0")
+            self.words[text], self.word_at[entry] = parts(flags), text
+            if flags[0] & 0x08:
+                comes_first = infocom and not flags[0] & 3
+                self.prepositions.setdefault(flags[1 if comes_first else 2], text)
 
     def stem(self, word: str) -> str:
         """The part of a word that the parser reads. Digits and signs take more room than a-z."""

@@ -18,6 +18,7 @@ from ae_jax.games.story import Story
 HALTED_STATUS = 70  # The process exits with this when the story makes a fatal error.
 
 _REGISTERS = struct.Struct("<qiiiiiiii")
+RNG = slice(0, 20)  # of a state: the registers that decide its random numbers
 _READ_KEY = 246  # The opcode at which a story waits for one key instead of a line.
 _QUIT, _RESTART = 2, 3  # Our own values for the library's `emulator_halted`.
 _VARIABLES = 240  # Global ones.
@@ -88,6 +89,13 @@ class Emulator:
     def state_size(story: Story) -> int:
         """Registers, writable memory and a stack of 1,024 words."""
         return _REGISTERS.size + story.word(0x0E) + 2048
+
+    @staticmethod
+    def objects_in_state(story: Story) -> slice:
+        """Where a state has the objects' attributes and places (Z-Machine Standard, section 12)."""
+        defaults, entry = (31, 9) if story.version == 3 else (63, 14)
+        start = story.word(0x0A) + 2 * defaults
+        return slice(_REGISTERS.size + start, _REGISTERS.size + story.word(start + entry - 2))
 
     def save(self, state: memoryview) -> None:
         lib = self.lib

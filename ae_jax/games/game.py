@@ -5,9 +5,12 @@ import struct
 from collections.abc import Collection
 from typing import NamedTuple
 
+from xxhash import xxh3_128_digest
+
 from ae_jax.errors import UserError
 from ae_jax.games.calibration import Calibration, calibrate
-from ae_jax.games.emulator import Emulator
+from ae_jax.games.emulator import RNG, Emulator
+from ae_jax.games.memo import StepMemo
 from ae_jax.games.peeks import Peek, Peeker, told_score
 from ae_jax.games.signal import Judge, Verdict, at_prompt, is_refusal
 from ae_jax.games.story import Story
@@ -26,6 +29,7 @@ class Rules(NamedTuple):
     goal: str | None = None  # Text in the reply that ends a quest.
     refusals: tuple[str, ...] = ()  # A user's further refusal phrases.
     calibration: Calibration | None = None  # If None, each `Game` makes its own.
+    spares_peeks: bool = False  # No peeks follow a step that left all objects as they were.
 
     def judge(self) -> Judge:
         learned = self.calibration or Calibration()
@@ -92,6 +96,8 @@ class Game:
         self.peeker.skipped = skipped
         self._goal = rules.goal
         self.step_reward = 0.0 if rules.goal is None else float(STEP_REWARD)
+        self._objects = Emulator.objects_in_state(story) if rules.spares_peeks else None
+        self._memo = StepMemo[tuple[bytes, Outcome]](position_size(story))
         position = memoryview(bytearray(position_size(story)))
         self._start(1)
         self.emulator.save(position)
@@ -117,6 +123,26 @@ class Game:
 
     def step(self, before: memoryview, command: str, after: memoryview) -> Outcome:
         """Plays a command from one position, which is left alone, and writes the next."""
+        if self.peeker.skipped:
+            return self._emulate(before, command, after)
+        # A step that drew no random number is remembered without them, and so serves any seed.
+        certain = xxh3_128_digest(before[RNG.stop :]), command
+        rng = bytes(before[RNG])
+        by_chance = *certain, rng
+        if known := self._memo.get(certain):
+            after[:], outcome = known
+            after[RNG] = rng
+        elif known := self._memo.get(by_chance):
+            after[:], outcome = known
+        else:
+            outcome = self._emulate(before, command, after)
+            # A question is withdrawn together with its draws, so no refusal counts as certain.
+            key = by_chance if outcome.refused or after[RNG] != rng else certain
+            if self._memo.wants(key):
+                self._memo.add(key, (bytes(after), outcome))
+        return outcome
+
+    def _emulate(self, before: memoryview, command: str, after: memoryview) -> Outcome:
         emulator = self.emulator
         old_look, old_inventory, old_score = look, inventory, score = read_view(before)
         emulator.load(before)
@@ -132,7 +158,7 @@ class Game:
             over = emulator.ended() or (verdict is Verdict.ENDING and not emulator.known)
             success = self._goal is not None and self._goal in reply
             told = self._stored_score()
-            if not over:
+            if not (over or self._view_stands(before, after)):
                 view = self._view(after, old_look, old_inventory)
                 over = at_prompt(*view) and self.peeker.offers_restart(after, reply)
                 if not over:
@@ -149,6 +175,10 @@ class Game:
         return Outcome(
             reply, look, inventory, score, reward, refused, over or success, success, False
         )
+
+    def _view_stands(self, before: memoryview, after: memoryview) -> bool:
+        objects = self._objects
+        return objects is not None and bytes(before[objects]) == bytes(after[objects])
 
     def _start(self, seed: int) -> str:
         reply = self.emulator.start(seed)

@@ -5,14 +5,16 @@ import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
+from ae_jax.core.templates import Templates
 from ae_jax.errors import UserError, suggestion
 from ae_jax.games import action_sets
 from ae_jax.games.actors import Actors
 from ae_jax.games.commands import Guard, read_commands, read_lines
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Rules
-from ae_jax.games.kinds import DICTIONARY, GAME_TASKS
+from ae_jax.games.kinds import DICTIONARY, GAME_TASKS, TEMPLATES
 from ae_jax.games.story import DEMO_PATH, Story, find_story, find_zork, read_story
+from ae_jax.games.templates import filled, story_templates
 
 
 class _Kind(NamedTuple):
@@ -24,25 +26,25 @@ class _Kind(NamedTuple):
 
 _KINDS = {
     "demo": _Kind(
-        ("demo", "dictionary"),
+        ("demo", "dictionary", TEMPLATES),
         "the ferry turns for home",
         action_sets.DEMO_FIXED,
         action_sets.DEMO_USEFUL,
     ),
     "egg": _Kind(
-        ("a1", "a2", "dictionary"),
+        ("a1", "a2", "dictionary", TEMPLATES),
         "neither the tools nor the expertise",
         action_sets.EGG_FIXED,
         action_sets.EGG_FIXED + action_sets.REAL_TAKES,
     ),
     "troll": _Kind(
-        ("a1", "a2", "dictionary"),
+        ("a1", "a2", "dictionary", TEMPLATES),
         "A nasty-looking troll",
         action_sets.TROLL_FIXED,
         action_sets.TROLL_FIXED + action_sets.REAL_TAKES,
     ),
-    "zork": _Kind(("a3", "a4", "dictionary")),
-    "game": _Kind(("dictionary",)),
+    "zork": _Kind(("a3", "a4", "dictionary", TEMPLATES)),
+    "game": _Kind(("dictionary", TEMPLATES)),
 }
 _SETS = {name for kind in _KINDS.values() for name in kind.sets}
 
@@ -51,7 +53,7 @@ _SETS = {name for kind in _KINDS.values() for name in kind.sets}
 class Task:
     name: str
     rules: Rules
-    commands: tuple[str, ...] = dataclasses.field(repr=False)
+    commands: tuple[str, ...] | Templates = dataclasses.field(repr=False)
     useful: tuple[int, ...] | None  # The commands that `oracle` may use, where it is defined.
     merged_duplicates: int  # Repeated lines in a user's list.
 
@@ -63,10 +65,15 @@ class Task:
         return self.rules.story
 
     @property
+    def listed(self) -> tuple[str, ...]:
+        """The commands, or the templates that stand for them."""
+        return self.commands.templates if isinstance(self.commands, Templates) else self.commands
+
+    @property
     def fixed(self) -> list[int]:
         """Where a quest's own commands stand."""
         wanted = _KINDS[self.name].fixed
-        return list(_indices(wanted, self.commands, Dictionary(self.story)))
+        return list(_indices(wanted, self.listed, Dictionary(self.story)))
 
     @property
     def has_goal(self) -> bool:
@@ -96,11 +103,15 @@ def load_task(
         phrases = [line for _, line in read_lines(refusals, "--refusals")] if refusals else ()
     rules = Rules(find_task_story(name, story), kind.goal, tuple(phrases))
     dictionary = Dictionary(rules.story)
-    merged = 0
-    if commands is None:
-        commands, merged = build_commands(name, actions, dictionary, Guard(dictionary))
-    useful = _indices(kind.useful, commands, dictionary)
-    task = Task(name, rules, tuple(commands), useful or None, merged)
+    if actions == TEMPLATES:
+        space = filled(commands or story_templates(rules.story, dictionary), dictionary)
+        task = Task(name, rules := rules._replace(spares_peeks=True), space, None, 0)
+    else:
+        merged = 0
+        if commands is None:
+            commands, merged = build_commands(name, actions, dictionary, Guard(dictionary))
+        useful = _indices(kind.useful, commands, dictionary)
+        task = Task(name, rules, tuple(commands), useful or None, merged)
     if name == "game":
         # Only running a strange story shows that it starts and that its score can be read.
         with Actors(task, slots=1, hang_seconds=2.0) as actors:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ae_jax.core.jobs import Row, share
+from ae_jax.core.templates import Templates
 from ae_jax.interfaces import ActionSpace, Environment
 
 STATES_PER_EVALUATION, MAX_STATES, MAX_ACTIONS = 8, 64, 2048
@@ -35,7 +36,9 @@ class Sample:
     """The truth about a rolling sample of the host-side loop's states: trying actions is costly."""
 
     def __init__(self, env: Environment, commands: ActionSpace, rng: np.random.Generator) -> None:
-        count = 0 if env.probe(0, []) is None else len(commands)
+        # Next to none of a sample of templates' commands would ever be valid.
+        knows = env.probe(0, []) is not None and not isinstance(commands, Templates)
+        count = len(commands) * knows
         self._env, self._actions = env, np.sort(rng.permutation(count)[:MAX_ACTIONS])
         self.commands = [commands[action] for action in self._actions.tolist()]
         self._seed, self.due = int(rng.integers(2**63)), 0

@@ -11,12 +11,12 @@ from ae_jax.core.jobs import OwnEnv
 from ae_jax.core.settings import Settings
 from ae_jax.envs.settings import is_game
 from ae_jax.errors import UserError
-from ae_jax.games.kinds import DICTIONARY
+from ae_jax.games.kinds import DICTIONARY, TEMPLATES
 from ae_jax.runs import lists, values
 from ae_jax.runs.own_code import Code
 
 FILE_SETTINGS = ("story", "actions", "refusals", "embeddings")
-_KEYWORD = re.compile(rf"a[1-4]|demo|{DICTIONARY.pattern}|learned")
+_KEYWORD = re.compile(rf"a[1-4]|demo|{DICTIONARY.pattern}|{TEMPLATES}|learned")
 
 
 class Cell(NamedTuple):
@@ -45,8 +45,13 @@ def resolved(
     differing, acting = {}, set[str]()
     # Where agents differ, the cell shows the value of the one that comes first among ours.
     for name in dict.fromkeys([*(name for name in agents.NAMES if name in names), *names]):
-        steps = {"steps": common["steps"]} if common else {}
-        settings = values.resolve({**given, **steps}, own, name, own_agents.get(name))
+        for_all = {key: common[key] for key in ("steps", "actions") if key in common}
+        settings = values.resolve({**given, **for_all}, own, name, own_agents.get(name))
+        if name != "frontier" and getattr(settings, "actions", None) == TEMPLATES:
+            raise UserError(
+                f"`{name}` needs a list of commands, and actions=templates is none. Give "
+                "agents=frontier, or actions=dictionary."
+            )
         acting |= values.acting(agents.named(name, settings, own_agents.get(name)), settings).keys()
         if own_values := {k: v for k, v in vars(settings).items() if common.setdefault(k, v) != v}:
             differing[name] = own_values
@@ -83,7 +88,7 @@ class GameInputs:
                 f"No useful actions are known for task={settings.task} with these actions, so "
                 "`oracle` is undefined. Leave it out of agents."
             )
-        entries = {"actions": task.commands}
+        entries = {"actions": task.listed}
         if settings.refusals:
             entries["refusals"] = task.rules.refusals
         checksums = {"story": task.story.sha256}
@@ -105,7 +110,7 @@ class GameInputs:
         return cell._replace(
             settings=settings | paths,
             checksums=checksums,
-            num_actions=len(task.commands),
+            num_actions=len(task.listed),
             word_width=width,
             merged_duplicates=task.merged_duplicates,
             rules_version=RULES_VERSION,

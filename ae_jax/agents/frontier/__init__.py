@@ -12,12 +12,14 @@ from ae_jax.agents.settings import (
 )
 from ae_jax.core.jobs import Arrays, Job
 from ae_jax.core.settings import Settings
-from ae_jax.games.kinds import OPEN_GAMES
+from ae_jax.games.kinds import OPEN_GAMES, TEMPLATES
 from ae_jax.interfaces import Agent, Judgement, Learner
 
 _ARCHIVE_BYTES = 2**28
 _QUEST = {"games": 20, "refit_every": 200}  # each step costs a point, so all agents share a horizon
 _OPEN = {"games": 50, "refit_every": 1000, "horizon": 400, "eval_every": 50_000}
+# A command's chance is a product of several, and few tries are of use.
+_TEMPLATES = {"actions": TEMPLATES, "beta": 1e-5, "threshold": 0.998}
 
 
 class Frontier(Agent):
@@ -27,6 +29,8 @@ class Frontier(Agent):
     def defaults(self, given: Settings) -> dict[str, Any]:
         check_mask("frontier", given)
         mask = SHARED_BOUND | {"refit_growth": 0.05, "unmasked_exploration": 0.07}
+        if getattr(given, "actions", TEMPLATES if given.task == "game" else None) == TEMPLATES:
+            mask |= _TEMPLATES
         return mask | (_OPEN if given.task in OPEN_GAMES else _QUEST)
 
     def unused(self, settings: Settings) -> set[str]:

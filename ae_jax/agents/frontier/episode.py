@@ -65,6 +65,12 @@ class Episode:
     def _state(self, world: int) -> int:
         return hash((self.view.look, self.view.items, world))
 
+    def retract(self, action: int) -> None:
+        """Drops the last step if it was this action, which has turned out to do nothing."""
+        if self.trajectory and self.trajectory[-1].action == action:
+            del self.trajectory[-1], self.states[-1], self.totals[-1]
+            self.achieved.pop(action, None)
+
     def extend(self, step: Transition, change: int, survival: float) -> None:
         """Adds a step, or drops the loop that it closes. Undoing a change has the same hash."""
         world, expected, alive = self.totals[-1]

@@ -1,16 +1,21 @@
 """All that the agent has learned, and what each transition adds to it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ae_jax.agents.frontier.archive import Archive, Cell
 from ae_jax.agents.frontier.episode import Episode
+from ae_jax.agents.frontier.listed import Listed
 from ae_jax.agents.frontier.proposals import Proposals
+from ae_jax.agents.frontier.repertoire import Repertoire
+from ae_jax.agents.frontier.templated import Templated
 from ae_jax.agents.frontier.settings import FrontierSettings
 from ae_jax.agents.frontier.subgoals import Subgoals
 from ae_jax.agents.frontier.trajectories import Transition, View, id_of, transition_of, view_of
 from ae_jax.agents.frontier.world_model import WorldModel
-from ae_jax.elimination.by_words import WordEliminator
-from ae_jax.elimination.wording import Scene, Wording
+from ae_jax.core.templates import Templates
+from ae_jax.elimination.by_factors import K
+RETRACT, DROPS = K('RETRACT',1), K('DROPS',0)
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Outcome
 from ae_jax.games.tasks import Task
@@ -20,20 +25,24 @@ Texts = tuple[str, str]  # the replies to `look` and `inventory`
 
 class Knowledge:
     def __init__(self, search: FrontierSettings, task: Task) -> None:
-        self.wording = Wording(task.commands, Dictionary(task.story).stem)
-        self.eliminator = WordEliminator(
-            self.wording, float(search.beta), search.threshold, search.ridge
+        self.repertoire: Repertoire = (
+            Templated(search, task.commands, task.rules)
+            if isinstance(task.commands, Templates)
+            else Listed(search, task.commands, Dictionary(task.story))
         )
+        self.wording, self.eliminator = self.repertoire.wording, self.repertoire.eliminator
         self.model = WorldModel(search)
         self.archive, self.subgoals = Archive(self.model, search), Subgoals()
-        self.proposals, self.search = Proposals(self.wording, search), search
+        self.proposals, self.search = Proposals(self.repertoire, search), search
 
-    def scene(self, look: str, inventory: str, hidden: Sequence[Cell] = ()) -> Scene:
+    def situation(self, view: View, hidden: Sequence[Cell]) -> int:
         """To the eliminator a place is new when it changes: a lid opens, a troll is gone."""
+        replies = {reply for where, reply in hidden if where == view.place}
+        return view.place + sum(self.model.local_lines(view)) + sum(replies)
+
+    def scene(self, look: str, inventory: str, hidden: Sequence[Cell] = ()) -> Any:
         view = view_of(look, inventory)
-        place = view.place + sum(self.model.local_lines(view))
-        place += sum({reply for where, reply in hidden if where == view.place})
-        return Scene(str(place), *self.wording.scene(look, inventory)[1:])
+        return self.repertoire.scene(look, inventory, view.place, self.situation(view, hidden))
 
     def refresh(self) -> None:
         self.eliminator.refit()
@@ -41,37 +50,68 @@ class Knowledge:
 
     def learn(self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome) -> None:
         """`texts` are from before the step."""
-        model, before, action = self.model, view_of(*texts), step.action
-        refused = outcome.refused or outcome.fault
         died = outcome.fault or (outcome.terminal and step.reward <= 0)
-        if episode.follower is None:
-            # A death says little of what an action does, so it is tried again a few times.
-            retry = died and model.deaths(step.place, action) < self.search.frontier_death_retries
-            if outcome.fault or not retry:
-                self.eliminator.observe([self.scene(*texts, episode.hidden)], [action], [refused])
-            replies = (reply for place, reply in episode.hidden if place == step.place)
-            relative_visits = model.record_visit(step.place, (*before.lines, *replies))
-            episode.budget -= int(relative_visits / self.search.frontier_overvisited)
+        if episode.follower:
+            self._learn_effects(episode, texts, step, outcome, died)
+            return
+        model, search, cells = self.model, self.search, len(self.archive.entries)
+        scene = self.scene(*texts, episode.hidden)
+        # A death says little of what an action does, so it is tried again a few times.
+        retry = died and model.deaths(step.place, step.action) < search.frontier_death_retries
+        replies = (reply for place, reply in episode.hidden if place == step.place)
+        relative_visits = model.record_visit(step.place, (*view_of(*texts).lines, *replies))
+        episode.budget -= int(relative_visits / search.frontier_overvisited)
+        self._learn_effects(episode, texts, step, outcome, died)
+        if outcome.fault or not retry:
+            found = len(self.archive.entries) > cells and not (step.loses and not step.takes)
+            moved = step.next_place != step.place
+            self.repertoire.observe(scene, step.action, outcome, found or step.reward > 0, moved)
+
+    def _learn_effects(
+        self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome, died: bool
+    ) -> None:
+        model, before, action = self.model, view_of(*texts), step.action
         model.record_try(step, died)
         self._record_losses(episode, step, died)
         retest, episode.retest = episode.retest, ()
+        repeated = bool(retest) and action == retest[0]
+        unchanged = episode.view == before and not step.reward
+        if repeated and unchanged:
+            self.repertoire.observe_repeat(outcome.reply)
+        refused = outcome.refused or outcome.fault
+        if unchanged and not self._looks_like_a_move(outcome):
+            refused = refused or self.repertoire.is_stock(outcome.reply)
         varies = False  # as the blows of a fight do
-        if retest and action == retest[0]:
+        if repeated:
             varies = self._reply_id(action, outcome) != retest[1]
             model.retests[retest[1]] = varies, refused
-        if died and varies:  # The first blow was survived, so the fight is worth another try.
+            if varies and refused and not died:
+                episode.hidden.append((step.place, retest[1]))
+                self.update_archive(episode)
+            elif not varies and unchanged and not died:
+                if RETRACT: episode.retract(action)
+                return
+        if varies and (died or refused):  # So a fight is worth another try.
             model.record_effect(transition_of(before, action, before), self._presence(texts, step))
         if died or refused:
             return
+        cells = len(self.archive.entries)
         if not (self._extend(episode, before, step, outcome) or varies):
             model.record_no_op(action)
         elif step.reward >= 0:
-            model.record_effect(step, presence := self._presence(texts, step))
+            presence = self._presence(texts, step)
+            drops = step.loses and not (step.takes or step.reward) and step.place == step.next_place
+            if not drops or len(self.archive.entries) > cells or DROPS:
+                model.record_effect(step, presence)
             if not outcome.terminal:
                 self._learn_goals(episode, texts, step, presence)
         if episode.trajectory and episode.trajectory[-1] is step:
             for achievement in self.subgoals.achievements(step):
                 episode.achieved.setdefault(achievement, step)
+
+    @staticmethod
+    def _looks_like_a_move(outcome: Outcome) -> bool:
+        return outcome.look.partition("\n")[0] in outcome.reply
 
     def _presence(self, texts: Texts, step: Transition) -> int:
         return self.wording.presence(self.wording.scene(*texts), step.action)
@@ -106,7 +146,7 @@ class Knowledge:
             change = before.look ^ after.look
         else:
             change = hash((len(episode.trajectory), step.action))  # nothing can be seen to undo it
-            if outcome.look.partition("\n")[0] in outcome.reply:
+            if self._looks_like_a_move(outcome):
                 if step.action not in self.model.move_actions:  # else it led to a similar room
                     return False
                 self.model.mazes.add(step.place)
@@ -127,7 +167,7 @@ class Knowledge:
 
     def _reply_id(self, action: int, outcome: Outcome) -> int:
         """Hashes a reply together with the command's objects, so that synonyms share it."""
-        return id_of(f"{self.wording.phrase_of[action]} " + outcome.reply.partition("\n")[0])
+        return id_of(f"{self.wording.objects_of(action)} " + outcome.reply.partition("\n")[0])
 
     def update_archive(self, episode: Episode) -> bool:
         """Offers the trajectory for each cell that the episode is in. Returns if one is new."""

@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from ae_jax.agents.frontier.repertoire import Repertoire
 from ae_jax.agents.frontier.settings import SearchSettings
 from ae_jax.agents.frontier.subgoals import Achievements, Subgoal
 from ae_jax.agents.frontier.trajectories import Transition
-from ae_jax.elimination.wording import Wording
 
 
 class Proposals:
-    def __init__(self, wording: Wording, search: SearchSettings) -> None:
-        self._wording, self._search = wording, search
-        self._actions = [n for n in range(len(wording)) if len(wording.objects_of(n)) > 1]
+    def __init__(self, repertoire: Repertoire, search: SearchSettings) -> None:
+        self._wording, self._search = repertoire.wording, search
+        self._actions = repertoire.two_object_actions
         # By an object's word: the step that first took it, and the places that show it.
         self.sources: dict[int, Subgoal] = {}
         self.seen_in: dict[int, set[int]] = {}

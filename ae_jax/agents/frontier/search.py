@@ -9,7 +9,6 @@ from ae_jax.agents.frontier.replanning import Replanner
 from ae_jax.agents.frontier.returning import Returner
 from ae_jax.agents.frontier.settings import FrontierSettings
 from ae_jax.agents.frontier.trajectories import TrajectoryPolicy, transition_of
-from ae_jax.elimination.wording import ABSENT
 from ae_jax.games.game import STEP_REWARD, Outcome
 from ae_jax.games.tasks import Task
 
@@ -28,13 +27,8 @@ class Search:
         return TrajectoryPolicy(best.trajectory, self._idle_action, self._settings)
 
     def _idle_action(self, look: str, inventory: str) -> int:
-        """Picks a harmless command: best one that names something absent, which takes no time."""
         known = self.knowledge
-        scene = known.scene(look, inventory)
-        estimate = known.eliminator.judge(scene, np.arange(len(known.wording))).estimate
-        harmless = estimate + (known.wording.presences(scene) >= ABSENT)
-        harmless[known.model.deadly_actions()] -= self._settings.frontier_idle_death_cost
-        return int(harmless.argmax())
+        return known.repertoire.harmless(known.scene(look, inventory), known.model.deadly_actions())
 
     def begin(self, opening: Outcome, rng: np.random.Generator) -> Episode:
         episode = Episode(opening.look, opening.inventory)

@@ -32,7 +32,7 @@ class WorldModel:
         self.losses: dict[int, list[int]] = {}  # of an action that costs an item: tries, deaths
         # An action and its presence, for each effect that moves or takes, and so may do elsewhere
         self.transferable: list[tuple[int, int]] = []
-        self.transferred: set[tuple[str, int]] = set()  # by a scene's place and the action
+        self.transferred: set[tuple[int, int]] = set()  # by the situation and the action
         self.move_actions: set[int] = set()  # those that have led to another place
         self.no_ops: dict[int, int] = {}  # how often an action did nothing; 0 once it has an effect
         self.retests: dict[int, tuple[bool, bool]] = {}  # by reply: did a repeat differ? refused?

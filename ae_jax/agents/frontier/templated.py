@@ -1,0 +1,63 @@
+"""A story's templates, with elimination by factor."""
+
+import zlib
+from collections.abc import Collection
+
+from numpy.random import Generator
+
+from ae_jax.agents.frontier.repertoire import Repertoire
+from ae_jax.agents.frontier.settings import FrontierSettings
+from ae_jax.agents.frontier.world_model import WorldModel
+from ae_jax.core.templates import Templates
+from ae_jax.elimination.by_factors import PROBE, FactorEliminator, Heard, K
+from ae_jax.elimination.phrasing import Phrasing, Sight
+from ae_jax.games.dictionary import Dictionary
+from ae_jax.games.game import Outcome, Rules
+from ae_jax.games.signal import Verdict
+
+_REJECTIONS = Verdict.REJECTED, Verdict.REFUSED, Verdict.QUESTION
+RETRY = K("RETRY", 0.7)
+
+class Templated(Repertoire):
+    def __init__(self, search: FrontierSettings, space: Templates, rules: Rules) -> None:
+        self._search, self._space, self._eliminates = search, space, search.masks("acting")
+        self._verdict = rules.judge().verdict
+        self.wording = Phrasing(space, Dictionary(rules.story).stem)
+        self.eliminator = FactorEliminator(self.wording, space, search)
+
+    def scene(self, look: str, inventory: str, room: int, situation: int) -> Sight:
+        return self.wording.scene(look, inventory, room, situation + zlib.crc32(inventory.encode()))
+
+    def observe(
+        self, scene: Sight, action: int, outcome: Outcome, discovery: bool, moved: bool
+    ) -> None:
+        rejected = outcome.fault or self._verdict(outcome.reply) in _REJECTIONS
+        self.eliminator.observe(scene, action, Heard(outcome.reply, rejected, discovery, moved))
+
+    def observe_repeat(self, reply: str) -> None:
+        self.eliminator.replies.record_repeat(self.wording.pattern(reply))
+
+    def is_stock(self, reply: str) -> bool:
+        return self.eliminator.replies.is_stock(self.wording.pattern(reply))
+
+    def untried(self, scene: Sight, model: WorldModel, rng: Generator) -> int | None:
+        if not self._eliminates:
+            return self.eliminator.in_view(scene, rng)
+        return self.eliminator.untried(scene, rng, retry=rng.random() < RETRY)
+
+    def retry(self, scene: Sight, model: WorldModel, rng: Generator) -> int | None:
+        """Half are probes, since a phrase that was out of scope may have come into it."""
+        if not self._eliminates or (uniform := rng.random()) >= self._search.unmasked_exploration:
+            return None
+        probe = uniform < self._search.unmasked_exploration / 2
+        return self.eliminator.in_view(scene, rng, PROBE if probe else None)
+
+    def any_admissible(self, scene: Sight, rng: Generator) -> int:
+        action = self.eliminator.untried(scene, rng, retry=True) if self._eliminates else None
+        return self.eliminator.in_view(scene, rng) if action is None else action
+
+    def harmless(self, scene: Sight, deadly: Collection[int]) -> int:
+        words = range(1, len(self._space.words))
+        absent = (w for w in words if w not in scene.in_room and w not in scene.held)
+        probes = (self._space.number(PROBE, word) for word in absent)
+        return next((action for action in probes if action not in deadly), 0)

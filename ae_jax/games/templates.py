@@ -1,0 +1,68 @@
+"""A story's templates, and the words that may fill them."""
+
+from collections.abc import Sequence
+
+from ae_jax.core.templates import MAX_TEMPLATES, MAX_WORDS, SLOT, Templates
+from ae_jax.errors import UserError
+from ae_jax.games.action_sets import DIRECTIONS, PRONOUNS
+from ae_jax.games.commands import Guard
+from ae_jax.games.dictionary import Dictionary
+from ae_jax.games.grammar import read_grammar
+from ae_jax.games.story import Story
+
+_PROBES = ("examine", "read", "take")  # the least harmful first
+# They are in view everywhere, and name no one thing.
+_NO_OBJECTS = (
+    *PRONOUNS,
+    *DIRECTIONS,
+    *"you me self myself yourself all both every everything and but except then of".split(),
+)
+
+
+def story_templates(story: Story, dictionary: Dictionary) -> list[str]:
+    """Jericho's, where it has them. Else the story's own. The first tells what is in scope."""
+    from jericho.template_action_generator import TemplateActionGenerator
+
+    bindings, words, guard = story.bindings(), dictionary.words, Guard(dictionary)
+    if not bindings.get("grammar"):
+        lines = read_grammar(story, dictionary) or _every_verb(dictionary)
+        bindings = {"name": "", "grammar": ";".join(lines), "max_word_length": story.word_length}
+
+    def is_playable(template: str) -> bool:
+        verb = words.get(dictionary.stem(template.split()[0]))
+        harmless = guard.objection(template.replace(SLOT, "it")) is None
+        # `inventory wide` and its like change the game's text.
+        acts = template[0].isalpha() and "invent" not in template
+        return bool(verb and not verb.meta and acts and harmless)
+
+    probe = next((verb for verb in _PROBES if dictionary.stem(verb) in words), _PROBES[0])
+    given = dict.fromkeys(TemplateActionGenerator(bindings).templates)
+    for spelling in (probe, dictionary.stem(probe)):
+        given.pop(f"{spelling} {SLOT}", None)
+    return [f"{probe} {SLOT}", *(t for t in given if t.count(SLOT) <= 2 and is_playable(t))]
+
+
+def _every_verb(dictionary: Dictionary) -> list[str]:
+    """A parser of the author's own has no grammar table, and need not mark parts of speech."""
+    verbs = [text for text, word in dictionary.words.items() if word.verb is not None]
+    plain = [verb for verb in verbs or dictionary.words if verb.isalpha()]
+    return [*plain, *(f"{verb} {SLOT}" for verb in plain)]
+
+
+def filled(templates: Sequence[str], dictionary: Dictionary) -> Templates:
+    """Returns the space of these templates, with the story's nouns and adjectives."""
+    guard, unusable = Guard(dictionary, help_verbs=""), set(map(dictionary.stem, _NO_OBJECTS))
+    marked = [text for text, word in dictionary.words.items() if word.noun or word.adjective]
+    words = [
+        text
+        for text in marked or dictionary.words
+        if text.replace("-", "").replace("'", "").isalnum()
+        and text not in unusable
+        and guard.objection(text) is None
+    ]
+    if len(templates) > MAX_TEMPLATES or len(words) >= MAX_WORDS:
+        raise UserError(
+            f"This story has {len(templates):,} templates and {len(words):,} words; the limits are "
+            f"{MAX_TEMPLATES:,} and {MAX_WORDS:,}. Give --actions a file of commands."
+        )
+    return Templates(tuple(templates), ("", *words))
