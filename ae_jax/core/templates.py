@@ -19,6 +19,7 @@ class Templates:
 
     templates: tuple[str, ...]
     words: tuple[str, ...]  # the first is ""
+    nouns: frozenset[int]  # The other words are only adjectives.
 
     def __len__(self) -> int:
         return len(self.templates) * len(self.words) ** 4

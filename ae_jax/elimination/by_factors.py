@@ -1,11 +1,12 @@
 """Eliminates among templates by factor, so that one refusal removes many commands.
 
-A command has several factors: its template, each of its things, each thing in its slot of that
-template, and the command itself. Each is a one-hot bandit, whose bound says at most how likely a
-try is to be of use. The command's chance is their product, and it is eliminated where
-1 − chance > l. Its signal is 0 for a discovery, 1 for a stock reply, and between for a rare reply.
+A command has several factors: its template, its things, each thing in its slot of that template,
+its synonyms and itself. Each is a one-hot bandit, whose bound says at most how likely a try is to
+be of use. The command's chance is their product, and it is eliminated where 1 − chance > l.
+The signal is 0 for a discovery, 1 for a stock reply, and in between for a rare reply.
 """
 
+import functools
 import itertools
 import os
 from typing import Any, NamedTuple
@@ -13,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ae_jax.core.templates import Templates
-from ae_jax.elimination import rule
-from ae_jax.elimination.factors import Factor
+from ae_jax.elimination.factors import Factor, chance
+from ae_jax.elimination.obstacles import Obstacles
 from ae_jax.elimination.phrasing import Phrasing, Sight
 from ae_jax.elimination.replies import Replies
 from ae_jax.elimination.scope import HAND, Scope
@@ -23,12 +24,15 @@ K = lambda name, value: float(os.environ.get(name, value))
 
 PROBE = 0  # the template that tells what is in scope
 # Ridges, in multiples of λ: after so many stock replies a factor's chance is a half.
-_TEMPLATE, _THING, _SLOT, _COMMAND = K("RT", 20), K("RO", 300), K("RS", 5), K("RC", 0.5)
-_RARE_REPLY = K("RR", 0.3)  # what a reply that was never heard is worth, beside a discovery
-_SYNONYM = K("SY", 0.15)  # what a try weighs for another template that usually answers alike
-_MOST_PAIRS, _AGENDA, _MOST_AGENDAS = 96, 16, 512
-_STAMPS = 2**24 - 1  # float32 holds these exactly
-_KEY = 2**24
+_TEMPLATE, _THING, _SLOT, _SYNONYM, _COMMAND = K("RT", 20), K("RO", 20), K("RS", 5), K("RY", 4), K("RC", 0.1)
+_RARE_REPLY = K("RR", 0.2)  # what a reply that was never heard is worth, beside a discovery
+_USEFUL = K("US", 0.08)  # A template with this chance is retried even after its stock reply.
+_OB = K("OB", 0.3)
+_PAIR = K("PAIR", 0.3)
+_SLACK = 0.7  # A subject is taken if its best chance is still this share of what was remembered.
+_MOST_TRIES, _MOST_THINGS = 255, 48
+
+type Subject = tuple[int, ...]  # a thing for each slot. A room is one thing with a negative number.
 
 
 class Heard(NamedTuple):
@@ -38,135 +42,168 @@ class Heard(NamedTuple):
     moved: bool
 
 
+class _Survey(NamedTuple):
+    things: dict[int, int]  # by name
+    unprobed: list[int]  # phrases
+    subjects: np.ndarray  # none while there are phrases to probe
+    as_set: frozenset[int]
+
+
 class _Group:
-    """The templates with one number of slots. A *subject* is a thing for each slot, or a room."""
+    """The templates with one number of slots."""
 
     def __init__(self, space: Templates, slots: int, ridge: float, beta: float) -> None:
-        self.templates = np.flatnonzero(np.array(space.slots) == slots)
-        self.by_template, self.by_slot, self.by_command = (
-            Factor(len(self.templates), ridge * times, beta)
-            for times in (_TEMPLATE, _SLOT, _COMMAND)
-        )
+        self.templates = [n for n, count in enumerate(space.slots) if count == slots]
+        self.by_template = Factor(len(self.templates), ridge * _TEMPLATE, beta)
+        self.by_slot = Factor(len(self.templates), ridge * _SLOT, beta)
+        self.untried = np.zeros((2, len(self.templates)), np.uint8)
         # Each template's most frequent reply, by a running majority vote
         self.usual, self.votes = np.zeros((2, len(self.templates)), np.int64)
 
     def vote(self, column: int, pattern: int) -> bool:
         """Returns whether the reply is the template's usual one."""
-        if not self.votes[column]:
+        if not (votes := self.votes.item(column)):
             self.usual[column] = pattern
-        is_usual = self.usual[column] == pattern
-        self.votes[column] += 2 if is_usual else -1
-        return is_usual and self.votes[column] > 2
-
-
-class Candidates(NamedTuple):
-    """Arrays [subjects, templates], or ones that broadcast to that."""
-
-    actions: Any
-    factors: dict[str, Any]  # their chances, by name
-    stamps: Any
+        is_usual = self.usual.item(column) == pattern
+        self.votes[column] = votes + (2 if is_usual else -1)
+        return is_usual and votes > 0
 
 
 class FactorEliminator:
     """It learns at once from each step."""
 
-    def __init__(self, phrasing: Phrasing, space: Templates, bound: Any) -> None:
-        """`bound` has `beta`, `threshold` and `ridge`."""
-        self._phrasing, self._space, self._threshold = phrasing, space, bound.threshold
-        self.scope, self.replies = Scope(space), Replies()
-        self._groups = [_Group(space, slots, bound.ridge, bound.beta) for slots in range(3)]
+    def __init__(self, phrasing: Phrasing, space: Templates, ridge: float, beta: float) -> None:
+        self._phrasing, self._space = phrasing, space
+        self.scope, self.replies, self._obstacles = Scope(space), Replies(), Obstacles()
+        self._groups = [_Group(space, slots, ridge, beta) for slots in range(3)]
         self._columns = {t: n for group in self._groups for n, t in enumerate(group.templates)}
-        self._by_thing = Factor(1, bound.ridge * _THING, bound.beta)
-        self._agendas: dict[int, list[tuple[int, float]]] = {}  # by situation, the best last
+        self._by_thing = Factor(1, ridge * _THING, beta)
+        tries = np.arange(_MOST_TRIES + 1, dtype=np.float32)
+        self._after_tries, self._after_synonyms = (
+            chance(tries, tries, ridge * times, beta).clip(max=1) for times in (_COMMAND, _SYNONYM)
+        )
+        self._numbers: dict[Subject, int] = {}
+        self._subjects: list[Subject] = []
+        self._tries: dict[int, np.ndarray] = {}  # by subject: each template's, and its synonyms'
+        self._best = np.ones(1024, np.float32)  # each subject's best chance, when last worked out
+        self._last: dict[Subject, int] = {}
+        self._surveys: dict[Any, Any] = {}
 
-    def _hands(self, things: Any) -> int:
-        return sum((self.scope.things[n].where == HAND) << slot for slot, n in enumerate(things))
+    def _number(self, subject: Subject) -> int:
+        if (number := self._numbers.get(subject)) is None:
+            number = self._numbers[subject] = len(self._subjects)
+            self._subjects.append(subject)
+            if number == len(self._best):
+                self._best = np.pad(self._best, (0, number), constant_values=1)
+        return number
+
+    def _group(self, subject: Subject) -> tuple[_Group, Subject]:
+        """Also returns the subject's things."""
+        things = subject if subject[0] >= 0 else ()
+        return self._groups[len(things)], things
+
+    def _hands(self, things: Subject) -> tuple[bool, ...]:
+        return tuple([self.scope.things[n].where == HAND for n in things])
 
     def observe(self, sight: Sight, action: int, heard: Heard) -> None:
         template, *phrases = self._space.parts(action)
         del phrases[self._space.slots[template] :]
         if template == PROBE:
-            self._record_probe(sight, phrases[0], heard)
-        things = [self.scope.thing(sight, phrase) for phrase in phrases]
+            lines = (line for line in heard.reply.split("\n") if not line.startswith("("))
+            self.scope.record_probe(sight, phrases[0], None if heard.rejected else next(lines, ""))
+        things = tuple(map(self._survey(sight).things.get, phrases))
         if None in things:
             return
-        if heard.rejected and any([self.scope.record_absence(sight, n) for n in things]):
-            self._agendas.pop(sight.situation, None)
-            return
-        pattern, subject = self._phrasing.pattern(heard.reply), tuple(things) or (sight.room,)
+        subject, pattern = things or (~sight.room,), self._phrasing.pattern(heard.reply)
         surprise = self.replies.record(pattern, subject)
+        catch_all = bool(things) and self._last.get(subject) == pattern
+        if len(things) == 1:
+            self._last[subject] = pattern
         if surprise == 1 and not (heard.moved or heard.rejected):
             mentions = self._phrasing.mentions(heard.reply)
             self.scope.record_mentions(sight, things[0] if things else None, mentions)
-        signal = 0.0 if heard.discovery else 1 - _RARE_REPLY * surprise
-        group, column, key = self._groups[len(things)], self._columns[template], _key(subject)
-        group.by_command.add(key, column, signal)
-        if group.by_command.stamp(key, column, _stamp(sight)):
-            return  # A repeat says nothing more about other commands.
-        group.by_template.add(self._hands(things), column, signal)
-        for slot, thing in enumerate(things):
-            self._by_thing.add(thing, 0, signal)
-            if len(things) == 2:
-                peculiar = 1 if heard.discovery else self.replies.peculiarity(pattern, slot)
-                group.by_slot.add(2 * thing + slot, column, 1 - peculiar)
-        if group.vote(column, pattern) and _SYNONYM:
-            group.by_command.add(key, (group.usual == pattern).nonzero()[0], 1, _SYNONYM)
+        group, column = self._groups[len(things)], self._columns[template]
+        number, hands = self._number(subject), self._hands(things)
+        if (tries := self._tries.get(number)) is None:
+            tries = self._tries[number] = group.untried.copy()
+        tried = tries.item(0, column)
+        tries[0, column] = min(tried + 1, _MOST_TRIES)
+        is_usual, votes = group.usual.item(column) == pattern, group.votes.item(column)
+        rarity = surprise if votes and not is_usual else 0.0
+        usefulness = group.by_template.chances(hands).item(column)
+        proven = usefulness > _USEFUL and group.by_template.tries(hands, column) > 1.5 * _TEMPLATE
+        claim = max(_RARE_REPLY * rarity, usefulness * proven)
+        stale = not proven and self.replies.is_common(pattern)
+        named = self._action(subject, column)
+        self._obstacles.record(number, named, sight.features, -1 if stale else claim * _OB)
+        if tried:  # A repeat says nothing more about other commands.
+            return
+        group.by_template.add(hands, column, 0 if heard.discovery else 1 - _RARE_REPLY * rarity)
+        if len(things) == 1:
+            # Scenery answers all templates alike, whatever they usually say.
+            self._by_thing.add(things[0], 0, catch_all and not is_usual)
+        elif things:
+            for slot, thing in enumerate(things):
+                peculiar = heard.discovery or self.replies.peculiarity(pattern, slot) * (not is_usual)
+                group.by_slot.add((thing, slot), column, 1 - peculiar)
+        if group.vote(column, pattern):
+            tries[1] += (group.usual == pattern) & (tries[1] < _MOST_TRIES)
 
-    def _record_probe(self, sight: Sight, phrase: int, heard: Heard) -> None:
-        lines = (line for line in heard.reply.split("\n") if not line.startswith("("))
-        self.scope.record_probe(sight, phrase, None if heard.rejected else next(lines, ""))
+    def factors(self, number: int) -> dict[str, Any]:
+        """Returns the chances of a subject's commands, factor by factor."""
+        group, things = self._group(self._subjects[number])
+        tries = self._tries.get(number, group.untried)
+        factors = {
+            "command": self._after_tries.take(tries[0]),
+            "synonym": self._after_synonyms.take(tries[1]),
+            "template": group.by_template.chances(self._hands(things)),
+        }
+        if things:
+            first, last = (self._by_thing.chances(things[n]).item() for n in (0, -1))
+            factors["thing"] = first * last
+        if len(things) == 2:
+            first, last = (group.by_slot.chances((thing, n)) for n, thing in enumerate(things))
+            factors["slot"] = first * last * _PAIR
+        return factors
 
-    def candidates(self, sight: Sight, slots: int, subjects: list[tuple[int, ...]]) -> Candidates:
-        group, factors = self._groups[slots], {}
-        hands = [self._hands(subject[:slots]) for subject in subjects]
-        factors["template"] = group.by_template.chances(group.by_template.rows(hands))
-        phrases = []
-        for slot, things in enumerate(list(zip(*subjects, strict=True))[:slots]):
-            phrases.append(np.array([self.scope.things[n].phrase for n in things])[:, None])
-            chances = self._by_thing.chances(self._by_thing.rows(things))
-            factors[f"thing {slot}"] = chances ** (1 / slots)
-            if slots == 2:
-                rows = group.by_slot.rows(2 * thing + slot for thing in things)
-                factors[f"slot {slot}"] = group.by_slot.chances(rows)
-        rows = group.by_command.rows(map(_key, subjects))
-        factors["command"] = group.by_command.chances(rows)
-        actions = self._space.number(group.templates[None], *phrases)
-        return Candidates(actions, factors, group.by_command.stamps(rows))
+    def _action(self, subject: Subject, column: int) -> int:
+        group, things = self._group(subject)
+        phrases = [self.scope.things[n].phrase for n in things]
+        return self._space.number(group.templates[column], *phrases)
 
-    def _agenda(self, sight: Sight, rng: np.random.Generator) -> list[tuple[int, float]]:
-        things, unprobed = self.scope.survey(sight)
-        if unprobed:
-            return [(self._space.number(PROBE, phrase), 1.0) for phrase in unprobed[::-1]]
-        pairs = list(itertools.permutations(things, 2))
-        if len(pairs) > _MOST_PAIRS:
-            pairs = [pairs[n] for n in rng.permutation(len(pairs))[:_MOST_PAIRS].tolist()]
-        actions, chances = [], []
-        for slots, subjects in enumerate(([(sight.room,)], [(n,) for n in things], pairs)):
-            if subjects:
-                some = self.candidates(sight, slots, subjects)
-                product = some.stamps != _stamp(sight)
-                for factor in some.factors.values():
-                    product = product * factor
-                actions.append(some.actions.ravel())
-                chances.append(product.ravel())
-        action, chance = np.concatenate(actions), np.concatenate(chances)
-        noisy = chance * (1 + K("NOISE", 1) * rng.random(len(chance), np.float32))
-        best = np.argpartition(-noisy, min(_AGENDA, len(noisy) - 1))[:_AGENDA]
-        best = best[noisy[best].argsort(kind="stable")]
-        return list(zip(action[best].tolist(), chance[best].tolist(), strict=True))
+    def _survey(self, sight: Sight) -> _Survey:
+        key = sight.texts, self.scope.version(sight.room)
+        if (survey := self._surveys.get(key)) is None:
+            if len(self._surveys) == 4096:
+                self._surveys.clear()
+            by_name, unprobed = self.scope.survey(sight)
+            things = [] if unprobed else list(by_name.values())[:_MOST_THINGS]
+            subjects = [(~sight.room,), *zip(things), *itertools.permutations(things, 2)]
+            if not self._groups[2].templates:
+                del subjects[1 + len(things) :]
+            numbers = list(map(self._number, subjects))
+            survey = _Survey(by_name, unprobed, np.array(numbers, np.intp), frozenset(numbers))
+            self._surveys[key] = survey
+        return survey
 
-    def untried(self, sight: Sight, rng: np.random.Generator, retry: bool) -> int | None:
-        """Returns a probe, or else a command with one of the best chances that is untried here.
+    def best(self, sight: Sight, uniform: float, least: float = 0) -> tuple[float, int]:
+        """Returns a probe or a command that has about the best chance here, after that chance.
 
-        Only with `retry` may it be an eliminated one.
+        Chances mostly fall, so only the subjects that were best before are worked out again.
         """
-        if not (agenda := self._agendas.get(sight.situation)):
-            if len(self._agendas) == _MOST_AGENDAS:
-                self._agendas.clear()
-            agenda = self._agendas[sight.situation] = self._agenda(sight, rng)
-        if agenda and (retry or rule.admits(1, agenda[-1][1], self._threshold)):
-            return agenda.pop()[0]
-        return None
+        _, unprobed, numbers, subjects = self._survey(sight)
+        if unprobed:
+            return 1.0, self._space.number(PROBE, unprobed[0])
+        retry = self._obstacles.best(subjects, sight.features)
+        remembered = self._best.take(numbers)
+        while len(numbers) and (before := remembered.item(at := remembered.argmax())) > max(retry[0], least):
+            number = numbers.item(at)
+            chances = functools.reduce(np.multiply, self.factors(number).values())
+            remembered[at] = self._best[number] = now = chances.item(chances.argmax())
+            if now >= _SLACK * before:
+                near = (chances >= _SLACK * now).nonzero()[0]
+                return now, self._action(self._subjects[number], near.item(int(uniform * len(near))))
+        return retry
 
     def in_view(self, sight: Sight, rng: np.random.Generator, template: int | None = None) -> int:
         """Draws any command whose phrases are in view."""
@@ -178,12 +215,5 @@ class FactorEliminator:
         return self._space.number(template, *drawn[: self._space.slots[template]])
 
     def refit(self) -> None:
-        self.scope.forget_absences()
-
-
-def _key(subject: tuple[int, ...]) -> int:
-    return subject[0] if len(subject) == 1 else subject[0] * _KEY + subject[1]
-
-
-def _stamp(sight: Sight) -> int:
-    return 1 + sight.situation % _STAMPS
+        """A template may have proved itself since its subjects were last worked out."""
+        self._best *= 1.5

@@ -1,57 +1,34 @@
-"""A table of one-hot bandits, for one factor of commands: a row for a key, a column for a template."""
+"""One factor of commands, as one-hot bandits: a row for each key, a column for each template."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from ae_jax.elimination import counts
 
-_TRIES, _SIGNALS, _STAMP = range(3)
+
+def chance(tries: Any, signals: Any, ridge: float, beta: float) -> Any:
+    """Returns 1 − (estimate − width): at most how likely the next try is to be of use."""
+    estimate, width = counts.bounds(tries, signals, ridge, beta)
+    return 1 - estimate + width
 
 
 class Factor:
     def __init__(self, columns: int, ridge: float, beta: float) -> None:
-        self._ridge, self._beta = ridge, beta
-        self._rows: dict[int, int] = {}
-        self._cells = np.zeros((3, 16, columns), np.float32)  # row 0 stays blank, for new keys
+        self._bound = ridge, beta
+        self._blank = np.array([0, 0, 1.0], np.float32)[:, None].repeat(columns, 1)
+        self.rows: dict[Hashable, np.ndarray] = {}  # each has tries, signals and chances
 
-    def row(self, key: int) -> int:
-        row = self._rows.setdefault(key, len(self._rows) + 1)
-        if row == self._cells.shape[1]:
-            self._cells = np.pad(self._cells, ((0, 0), (0, row // 2), (0, 0)))
-        return row
+    def add(self, key: Hashable, column: int, signal: float) -> None:
+        if (row := self.rows.get(key)) is None:
+            row = self.rows[key] = self._blank.copy()
+        row[0, column] = tries = row.item(0, column) + 1
+        row[1, column] = signals = row.item(1, column) + signal
+        row[2, column] = min(1, chance(tries, signals, *self._bound))
 
-    def rows(self, keys: Iterable[int]) -> np.ndarray:
-        return np.array([self._rows.get(key, 0) for key in keys], np.intp)
+    def tries(self, key: Hashable, column: int) -> float:
+        return self.rows.get(key, self._blank).item(0, column)
 
-    def add(self, key: int, column: Any, signal: float, weight: float = 1.0) -> None:
-        row = self.row(key)
-        self._cells[_TRIES, row, column] += weight
-        self._cells[_SIGNALS, row, column] += weight * signal
-
-    def chances(self, rows: np.ndarray) -> np.ndarray:
-        """Returns 1 − (estimate − width): at most how likely a try is to be of use."""
-        tries, signals = self._cells[_TRIES].take(rows, 0), self._cells[_SIGNALS].take(rows, 0)
-        estimate, width = counts.bounds(tries, signals, self._ridge, self._beta)
-        return np.minimum(1 - estimate + width, 1)
-
-    def stamps(self, rows: np.ndarray) -> np.ndarray:
-        """Returns the situation in which each was last tried, or 0."""
-        return self._cells[_STAMP].take(rows, 0)
-
-    def stamp(self, key: int, column: int, situation: int) -> float:
-        """Returns the stamp before."""
-        cell = _STAMP, self.row(key), column
-        before, self._cells[cell] = self._cells[cell], situation
-        return before
-
-    def state(self) -> dict[str, np.ndarray]:
-        cells = self._cells[:, : len(self._rows) + 1].reshape(3, -1)
-        used = np.flatnonzero(cells.any(0))
-        return {"keys": np.array(list(self._rows), np.int64), "at": used, "cells": cells[:, used]}
-
-    def load(self, state: dict[str, np.ndarray]) -> None:
-        self._rows = {key: row for row, key in enumerate(state["keys"].tolist(), 1)}
-        self._cells = np.zeros((3, len(self._rows) + 16, self._cells.shape[2]), np.float32)
-        self._cells.reshape(3, -1)[:, state["at"]] = state["cells"]
+    def chances(self, key: Hashable) -> np.ndarray:
+        return self.rows.get(key, self._blank)[2]

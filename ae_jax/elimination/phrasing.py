@@ -16,8 +16,9 @@ _BLANKS = re.compile(r"_( _)+")
 
 
 class Sight(NamedTuple):
+    texts: tuple[str, str]  # the replies to `look` and `inventory`
     room: int
-    situation: int  # the room as it now is, with what is held
+    features: tuple[int, ...]  # as `Obstacles` takes them
     in_room: Mapping[int, int]  # how often each phrase is mentioned
     held: Mapping[int, int]
 
@@ -44,7 +45,7 @@ class Phrasing:
         return collections.Counter(
             self._space.phrase(adjective, noun)
             for noun, before in zip(numbers, [*numbers[1:], 0], strict=False)
-            if noun
+            if noun in self._space.nouns
             for adjective in dict.fromkeys((before, 0))
         )
 
@@ -58,8 +59,8 @@ class Phrasing:
     def _find_objects(self, action: int) -> tuple[int, ...]:
         return tuple(self._space.noun_of(p) for p in self._space.parts(action)[1:] if p)
 
-    def scene(self, look: str, inventory: str, room: int = 0, situation: int = 0) -> Sight:
-        return Sight(room, situation, self.mentions(look), self.mentions(inventory))
+    def scene(self, look: str, inventory: str, room: int = 0, features: tuple[int, ...] = ()) -> Sight:
+        return Sight((look, inventory), room, features, self.mentions(look), self.mentions(inventory))
 
     def presence(self, scene: Sight, action: int) -> int:
         bits = 0

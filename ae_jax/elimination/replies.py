@@ -16,12 +16,15 @@ class Replies:
         if len(subjects) == _MANY**2 or subject in subjects:
             return 0.0
         subjects.append(subject)
-        return 1 / len(subjects) if len(subjects) < _MANY else 0.0
+        return 1 / len(subjects) if len(subjects) <= _MANY else 0.0
 
     def peculiarity(self, pattern: int, slot: int) -> float:
         """Returns 1 if the reply comes with just one thing in a slot, and 0 if with many."""
         things = {subject[slot : slot + 1] for subject in self._subjects[pattern]}
         return 1 / len(things) if len(things) < _MANY else 0.0
+
+    def is_common(self, pattern: int) -> bool:
+        return len(self._subjects[pattern]) > 2 * _MANY
 
     def record_repeat(self, pattern: int) -> None:
         self._repeated.add(pattern)

@@ -4,15 +4,19 @@ A probe is a harmless command on the phrase. If the parser rejects it, the phras
 Phrases that get the same reply are synonyms.
 """
 
+import collections
 import zlib
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.phrasing import Sight
 
-HAND, LOOSE = -1, -2  # in the place of a room: held, or lying anywhere after it was once held
-_MOST_MENTIONED = 40  # phrases that replies may add to a room or to a thing in hand
+# In the place of a room: held; lying anywhere, after it was once held; told of only by replies.
+HAND, LOOSE, TOLD = -1, -2, -3
+_MOST_TOLD = 30  # phrases that replies may add to a room, or to a thing in hand
+
+type Mention = tuple[int, int, int]  # a room or HAND, a phrase, and how often the view has it
 
 
 class Thing(NamedTuple):
@@ -25,90 +29,81 @@ class Scope:
         self._space = space
         self.things: list[Thing] = []
         self._numbers: dict[tuple[int, ...], int] = {}  # of things, by where and how they look
-        self._named: dict[tuple[int, int], tuple[int, int]] = {}  # by where, phrase: thing, reply
-        self._missed: set[tuple[int, int, int, int]] = set()  # room, where, phrase, its mentions
-        self._absent: set[tuple[int, int]] = set()  # a situation, and a thing that it lacks
+        self._named: dict[Mention, tuple[int, int]] = {}  # the thing, and the reply to its probe
+        self._missed: set[tuple[int, Mention]] = set()  # in a room
         self._askers: dict[int, tuple[set[int], set[int]]] = {}  # by reply: wheres and nouns
         self._anonymous: set[int] = set()  # replies that unlike things give
-        # Phrases that replies told of, by room, or by HAND and the thing that was asked about
-        self._mentioned: dict[tuple[int, ...], list[int]] = {}
+        self._told: dict[tuple[int, ...], list[int]] = {}  # by room, or by HAND and the thing
+        self._changes = collections.Counter[int]()
 
-    def phrases(self, sight: Sight) -> list[tuple[int, int, int]]:
-        """Lists those in view, each with where it would be and how often it is mentioned."""
-        found = [(HAND, *mention) for mention in sight.held.items()]
-        held = (self._named.get((HAND, phrase), (-1,))[0] for phrase in sight.held)
-        for thing in dict.fromkeys(held):
-            told = self._mentioned.get((HAND, thing), ())
+    def version(self, room: int) -> int:
+        """Rises whenever a survey of the room may have changed."""
+        return self._changes[room] + self._changes[HAND]
+
+    def phrases(self, sight: Sight) -> list[Mention]:
+        found = [(HAND, phrase, 1) for phrase in sight.held]
+        for thing in dict.fromkeys(self._named.get(mention, (-1,))[0] for mention in found[:]):
+            told = self._told.get((HAND, thing), ())
             found += [(HAND, phrase, 0) for phrase in told if phrase not in sight.held]
         found += [(sight.room, *mention) for mention in sight.in_room.items()]
-        told = self._mentioned.get((sight.room,), ())
+        told = self._told.get((sight.room,), ())
         return found + [(sight.room, phrase, 0) for phrase in told if phrase not in sight.in_room]
 
-    def survey(self, sight: Sight) -> tuple[list[int], list[int]]:
-        """Returns the things at hand, and the phrases that are still to be probed."""
-        things: dict[int, None] = {}
+    def survey(self, sight: Sight) -> tuple[dict[int, int], list[int]]:
+        """Returns the things at hand by name, and the phrases that are still to be probed."""
+        by_name: dict[int, int] = {}
         unprobed: dict[int, None] = {}
-        for where, phrase, mentions in self.phrases(sight):
-            if named := self._named.get((where, phrase)):
-                if (sight.situation, named[0]) not in self._absent:
-                    things[named[0]] = None
-            elif (sight.room, where, phrase, mentions) not in self._missed:
-                unprobed[phrase] = None
-        held = {self.things[n].phrase for n in things if self.things[n].where == HAND}
-        here = [n for n in things if self.things[n] == (self.things[n].phrase, HAND)]
-        return here + [n for n in things if self.things[n].phrase not in held], list(unprobed)
-
-    def thing(self, sight: Sight, phrase: int) -> int | None:
-        order = (HAND, sight.room) if phrase in sight.held else (sight.room, HAND)
-        named = self._named.get((order[0], phrase)) or self._named.get((order[1], phrase))
-        return named[0] if named else None
+        for mention in sorted(self.phrases(sight), key=lambda mention: not mention[2]):
+            if named := self._named.get(mention):
+                if (thing := self.things[named[0]]).where != LOOSE:
+                    by_name.setdefault(thing.phrase, named[0])
+            elif (sight.room, mention) not in self._missed:
+                unprobed[mention[1]] = None
+        return by_name, list(unprobed)
 
     def record_probe(self, sight: Sight, phrase: int, reply: str | None) -> None:
         """`reply` is None for a rejection."""
-        for where, _, mentions in [one for one in self.phrases(sight) if one[1] == phrase][:2]:
+        for mention in [one for one in self.phrases(sight) if one[1] == phrase]:
+            if mention in self._named:
+                continue
             if reply is None:
-                self._missed.add((sight.room, where, phrase, mentions))
-            elif (where, phrase) not in self._named:
-                self._name(where, phrase, zlib.crc32(reply.encode()))
+                self._changes[sight.room] += (sight.room, mention) not in self._missed
+                self._missed.add((sight.room, mention))
+            else:
+                self._changes[mention[0]] += 1
+                self._name(mention, zlib.crc32(reply.encode()))
 
-    def _name(self, where: int, phrase: int, reply: int) -> None:
+    def _name(self, mention: Mention, reply: int) -> None:
+        where, phrase, shown = mention
         noun = self._space.noun_of(phrase)
         wheres, nouns = self._askers.setdefault(reply, ({where}, set()))
         if where not in wheres and noun not in nouns and reply not in self._anonymous:
             self._anonymous.add(reply)
+            self._changes[HAND] += 1
             self._named = {key: named for key, named in self._named.items() if named[1] != reply}
         wheres.add(where)
         nouns.add(noun)
         looks = reply, noun * (reply in self._anonymous)
-        home, name = where, phrase
-        if where != HAND and (held := self._held_like(phrase, looks)) is not None:
-            home, name, looks = LOOSE, self.things[held].phrase, (held, 0)
-        number = self._numbers.setdefault((home, *looks), len(self.things))
+        if not shown:
+            known = (self._numbers.get((home, *looks)) for home in (HAND, where))
+            where = next((self.things[n].where for n in known if n is not None), TOLD)
+        elif where != HAND and (held := self._held_like(phrase, looks)) is not None:
+            where, phrase, looks = LOOSE, self.things[held].phrase, (held, 0)
+        number = self._numbers.setdefault((where, *looks), len(self.things))
         if number == len(self.things):
-            self.things.append(Thing(name, home))
-        self._named[where, phrase] = number, reply
+            self.things.append(Thing(phrase, where))
+        self._named[mention] = number, reply
 
     def _held_like(self, phrase: int, looks: tuple[int, int]) -> int | None:
-        named = self._named.get((HAND, phrase))
-        if named and self.things[named[0]].phrase == phrase:
+        named = self._named.get((HAND, phrase, 1))
+        if named and self._space.noun_of(phrase) != phrase:
             return named[0]
         return self._numbers.get((HAND, *looks))
 
-    def record_absence(self, sight: Sight, thing: int) -> bool:
-        """Hears of a rejection. Returns whether it is put down to the thing, which no text shows."""
-        noun = self._space.noun_of(self.things[thing].phrase)
-        if absent := noun not in sight.in_room and noun not in sight.held:
-            self._absent.add((sight.situation, thing))
-        return absent
-
     def record_mentions(self, sight: Sight, thing: int | None, phrases: Iterable[int]) -> None:
         in_hand = thing is not None and self.things[thing].where == HAND
-        told = self._mentioned.setdefault((HAND, thing or 0) if in_hand else (sight.room,), [])
-        told += [p for p in phrases if p not in told and p not in sight.in_room | sight.held]
-        del told[_MOST_MENTIONED:]
-
-    def forget_absences(self) -> None:
-        self._absent.clear()
-
-    def state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_space"}
+        told = self._told.setdefault((HAND, thing or 0) if in_hand else (sight.room,), [])
+        new = [p for p in phrases if not (p in told or p in sight.in_room or p in sight.held)]
+        if new := new[: _MOST_TOLD - len(told)]:
+            told += new
+            self._changes[HAND if in_hand else sight.room] += 1

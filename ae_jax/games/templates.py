@@ -15,7 +15,8 @@ _PROBES = ("examine", "read", "take")  # the least harmful first
 _NO_OBJECTS = (
     *PRONOUNS,
     *DIRECTIONS,
-    *"you me self myself yourself all both every everything and but except then of".split(),
+    *str.split("you me self myself yourself he she they anything something nothing everything"),
+    *str.split("all both every and but except then of"),
 )
 
 
@@ -32,7 +33,7 @@ def story_templates(story: Story, dictionary: Dictionary) -> list[str]:
         verb = words.get(dictionary.stem(template.split()[0]))
         harmless = guard.objection(template.replace(SLOT, "it")) is None
         # `inventory wide` and its like change the game's text.
-        acts = template[0].isalpha() and "invent" not in template
+        acts = template.split()[0].isalpha() and "invent" not in template
         return bool(verb and not verb.meta and acts and harmless)
 
     probe = next((verb for verb in _PROBES if dictionary.stem(verb) in words), _PROBES[0])
@@ -65,4 +66,5 @@ def filled(templates: Sequence[str], dictionary: Dictionary) -> Templates:
             f"This story has {len(templates):,} templates and {len(words):,} words; the limits are "
             f"{MAX_TEMPLATES:,} and {MAX_WORDS:,}. Give --actions a file of commands."
         )
-    return Templates(tuple(templates), ("", *words))
+    nouns = (n for n, text in enumerate(words, 1) if dictionary.words[text].noun or not marked)
+    return Templates(tuple(templates), ("", *words), frozenset(nouns))

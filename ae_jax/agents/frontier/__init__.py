@@ -19,7 +19,7 @@ _ARCHIVE_BYTES = 2**28
 _QUEST = {"games": 20, "refit_every": 200}  # each step costs a point, so all agents share a horizon
 _OPEN = {"games": 50, "refit_every": 1000, "horizon": 400, "eval_every": 50_000}
 # A command's chance is a product of several, and few tries are of use.
-_TEMPLATES = {"actions": TEMPLATES, "beta": 1e-5, "threshold": 0.998}
+_TEMPLATES = {"actions": TEMPLATES, "beta": 1e-6, "threshold": 0.95}
 
 
 class Frontier(Agent):

@@ -47,6 +47,7 @@ class Episode:
     # changes to the world, the expected score, and the chance of being alive.
     states: list[int] = field(default_factory=list)
     totals: list[tuple[int, float, float]] = field(default_factory=lambda: [(0, 0.0, 1.0)])
+    pressed: bool = False  # its last step of exploration was too promising to count as a visit
 
     def __post_init__(self) -> None:
         self.see(self.look, self.inventory)

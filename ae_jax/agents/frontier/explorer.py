@@ -19,6 +19,10 @@ class Explorer:
     def act(self, episode: Episode, rng: np.random.Generator) -> int | None:
         """Returns None if it has given the episode a path to follow."""
         scene = self._known.scene(episode.look, episode.inventory, episode.hidden)
+        action = self._repertoire.pressing(scene, rng)
+        episode.pressed = action is not None
+        if episode.pressed:
+            return action
         search, improved, episode.improved = self._search, episode.improved, False
         chance = search.frontier_navigate_improved if improved else search.frontier_navigate
         if rng.random() < chance and navigation.start(episode, scene, improved, self._known, rng):
@@ -55,7 +59,8 @@ class Explorer:
     def _transfer(self, episode: Episode, scene: Any, rng: np.random.Generator) -> int | None:
         """Tries once, whatever the mask says, an action that has moved or taken elsewhere."""
         model, draws = self._model, self._search.frontier_transfer_draws
-        place, situation = episode.view.place, self._known.situation(episode.view, episode.hidden)
+        place = episode.view.place
+        situation = place + sum(self._known.changes(episode.view, episode.hidden))
         for uniform in rng.random(draws).tolist() if model.transferable else ():
             action, presence = model.transferable[int(uniform * len(model.transferable))]
             if (situation, action) in model.transferred or model.knows(place, action):

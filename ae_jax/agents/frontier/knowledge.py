@@ -35,14 +35,14 @@ class Knowledge:
         self.archive, self.subgoals = Archive(self.model, search), Subgoals()
         self.proposals, self.search = Proposals(self.repertoire, search), search
 
-    def situation(self, view: View, hidden: Sequence[Cell]) -> int:
+    def changes(self, view: View, hidden: Sequence[Cell]) -> list[int]:
         """To the eliminator a place is new when it changes: a lid opens, a troll is gone."""
         replies = {reply for where, reply in hidden if where == view.place}
-        return view.place + sum(self.model.local_lines(view)) + sum(replies)
+        return self.model.local_lines(view) + sorted(replies)
 
     def scene(self, look: str, inventory: str, hidden: Sequence[Cell] = ()) -> Any:
         view = view_of(look, inventory)
-        return self.repertoire.scene(look, inventory, view.place, self.situation(view, hidden))
+        return self.repertoire.scene(look, inventory, view, self.changes(view, hidden))
 
     def refresh(self) -> None:
         self.eliminator.refit()
@@ -54,18 +54,25 @@ class Knowledge:
         if episode.follower:
             self._learn_effects(episode, texts, step, outcome, died)
             return
-        model, search, cells = self.model, self.search, len(self.archive.entries)
+        model, search, after = self.model, self.search, episode.view
         scene = self.scene(*texts, episode.hidden)
         # A death says little of what an action does, so it is tried again a few times.
         retry = died and model.deaths(step.place, step.action) < search.frontier_death_retries
         replies = (reply for place, reply in episode.hidden if place == step.place)
-        relative_visits = model.record_visit(step.place, (*view_of(*texts).lines, *replies))
-        episode.budget -= int(relative_visits / search.frontier_overvisited)
+        if episode.pressed:
+            episode.budget += 1
+        else:
+            relative_visits = model.record_visit(step.place, (*view_of(*texts).lines, *replies))
+            episode.budget -= int(relative_visits / search.frontier_overvisited)
+        if moved := step.next_place != step.place:
+            found = (step.next_place,) not in model.effects.get(step.place, ())
+        else:
+            found = (step.takes or not step.loses) and model.is_news(after)
+        subgoals = len(self.subgoals.known)
         self._learn_effects(episode, texts, step, outcome, died)
         if outcome.fault or not retry:
-            found = len(self.archive.entries) > cells and not (step.loses and not step.takes)
-            moved = step.next_place != step.place
-            self.repertoire.observe(scene, step.action, outcome, found or step.reward > 0, moved)
+            found = bool(found and not died) or len(self.subgoals.known) > subgoals
+            self.repertoire.observe(scene, step.action, outcome, found, moved)
 
     def _learn_effects(
         self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome, died: bool

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from ae_jax.agents.frontier.repertoire import Repertoire
 from ae_jax.agents.frontier.settings import FrontierSettings
+from ae_jax.agents.frontier.trajectories import View
 from ae_jax.agents.frontier.world_model import WorldModel
 from ae_jax.elimination.by_words import WordEliminator
 from ae_jax.elimination.choice import masked_draw, never_empty
@@ -23,8 +24,8 @@ class Listed(Repertoire):
         self.eliminator = WordEliminator(wording, *bound)
         self.two_object_actions = [n for n in range(len(wording)) if wording.objects_of(n)[1:]]
 
-    def scene(self, look: str, inventory: str, room: int, situation: int) -> Scene:
-        return Scene(str(situation), *self.wording.scene(look, inventory)[1:])
+    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int]) -> Scene:
+        return Scene(str(view.place + sum(changes)), *self.wording.scene(look, inventory)[1:])
 
     def observe(self, scene: Scene, action: int, outcome: Outcome, *_: bool) -> None:
         self.eliminator.observe([scene], [action], [outcome.refused or outcome.fault])

@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.random import Generator
 
+from ae_jax.agents.frontier.trajectories import View
 from ae_jax.agents.frontier.world_model import WorldModel
 from ae_jax.games.game import Outcome
 
@@ -18,7 +19,7 @@ class Repertoire(abc.ABC):
     two_object_actions: Sequence[int] = ()  # those that may be proposed as subgoals
 
     @abc.abstractmethod
-    def scene(self, look: str, inventory: str, room: int, situation: int) -> Any: ...
+    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int]) -> Any: ...
 
     @abc.abstractmethod
     def observe(self, scene: Any, action: int, outcome: Outcome, discovery: bool, moved: bool) -> None:
@@ -29,6 +30,10 @@ class Repertoire(abc.ABC):
 
     def is_stock(self, reply: str) -> bool:
         return False
+
+    def pressing(self, scene: Any, rng: Generator) -> int | None:
+        """Returns a command that is more promising than going on elsewhere."""
+        return None
 
     @abc.abstractmethod
     def untried(self, scene: Any, model: WorldModel, rng: Generator) -> int | None: ...

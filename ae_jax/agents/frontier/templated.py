@@ -1,12 +1,12 @@
 """A story's templates, with elimination by factor."""
 
-import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from numpy.random import Generator
 
 from ae_jax.agents.frontier.repertoire import Repertoire
 from ae_jax.agents.frontier.settings import FrontierSettings
+from ae_jax.agents.frontier.trajectories import View
 from ae_jax.agents.frontier.world_model import WorldModel
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.by_factors import PROBE, FactorEliminator, Heard, K
@@ -16,17 +16,19 @@ from ae_jax.games.game import Outcome, Rules
 from ae_jax.games.signal import Verdict
 
 _REJECTIONS = Verdict.REJECTED, Verdict.REFUSED, Verdict.QUESTION
-RETRY = K("RETRY", 0.7)
+SHARE = K("SHARE", 0.65)
+
 
 class Templated(Repertoire):
     def __init__(self, search: FrontierSettings, space: Templates, rules: Rules) -> None:
         self._search, self._space, self._eliminates = search, space, search.masks("acting")
         self._verdict = rules.judge().verdict
         self.wording = Phrasing(space, Dictionary(rules.story).stem)
-        self.eliminator = FactorEliminator(self.wording, space, search)
+        self.eliminator = FactorEliminator(self.wording, space, search.ridge, float(search.beta))
+        self._level = 1.0
 
-    def scene(self, look: str, inventory: str, room: int, situation: int) -> Sight:
-        return self.wording.scene(look, inventory, room, situation + zlib.crc32(inventory.encode()))
+    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int]) -> Sight:
+        return self.wording.scene(look, inventory, view.place, (view.place, *changes, *view.items))
 
     def observe(
         self, scene: Sight, action: int, outcome: Outcome, discovery: bool, moved: bool
@@ -40,10 +42,17 @@ class Templated(Repertoire):
     def is_stock(self, reply: str) -> bool:
         return self.eliminator.replies.is_stock(self.wording.pattern(reply))
 
-    def untried(self, scene: Sight, model: WorldModel, rng: Generator) -> int | None:
+    def pressing(self, scene: Sight, rng: Generator) -> int | None:
         if not self._eliminates:
-            return self.eliminator.in_view(scene, rng)
-        return self.eliminator.untried(scene, rng, retry=rng.random() < RETRY)
+            return None
+        least = min(1 - self._search.threshold, self._level)
+        chance, action = self.eliminator.best(scene, rng.random(), least)
+        tries = chance >= 0.5 * least
+        self._level = min(1, self._level * (1 + 0.004 * (tries - SHARE)))
+        return action if tries else None
+
+    def untried(self, scene: Sight, model: WorldModel, rng: Generator) -> int | None:
+        return None if self._eliminates else self.eliminator.in_view(scene, rng)
 
     def retry(self, scene: Sight, model: WorldModel, rng: Generator) -> int | None:
         """Half are probes, since a phrase that was out of scope may have come into it."""
@@ -53,8 +62,9 @@ class Templated(Repertoire):
         return self.eliminator.in_view(scene, rng, PROBE if probe else None)
 
     def any_admissible(self, scene: Sight, rng: Generator) -> int:
-        action = self.eliminator.untried(scene, rng, retry=True) if self._eliminates else None
-        return self.eliminator.in_view(scene, rng) if action is None else action
+        if self._eliminates:
+            return self.eliminator.best(scene, rng.random())[1]
+        return self.eliminator.in_view(scene, rng)
 
     def harmless(self, scene: Sight, deadly: Collection[int]) -> int:
         words = range(1, len(self._space.words))

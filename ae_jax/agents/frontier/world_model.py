@@ -53,6 +53,9 @@ class WorldModel:
     def local_lines(self, view: View) -> list[int]:
         return [n for n in view.lines if self._line_places.get(n, view.place) == view.place]
 
+    def is_news(self, view: View) -> bool:
+        return any(line not in self._line_places for line in (*view.lines, *view.items))
+
     def record_view(self, view: View) -> None:
         self._line_places.update(dict.fromkeys(view.items, ANYWHERE))
         for line in view.lines:
