@@ -109,6 +109,8 @@ class FactorEliminator:
         template, *phrases = self._space.parts(action)
         del phrases[self._space.slots[template] :]
         if template == PROBE:
+            if not heard.rejected:
+                self.scope.record_mentions(sight, None, phrases)
             lines = (line for line in heard.reply.split("\n") if not line.startswith("("))
             self.scope.record_probe(sight, phrases[0], None if heard.rejected else next(lines, ""))
         things = tuple(map(self._survey(sight).things.get, phrases))
@@ -205,14 +207,16 @@ class FactorEliminator:
                 return now, self._action(self._subjects[number], near.item(int(uniform * len(near))))
         return retry
 
-    def in_view(self, sight: Sight, rng: np.random.Generator, template: int | None = None) -> int:
-        """Draws any command whose phrases are in view."""
-        phrases, (which, *uniforms) = self.scope.phrases(sight), rng.random(3).tolist()
-        template = int(which * len(self._space.templates)) if template is None else template
-        if not phrases:
-            return self._space.number(template)
-        drawn = [phrases[int(u * len(phrases))][1] for u in uniforms]
-        return self._space.number(template, *drawn[: self._space.slots[template]])
+    def in_view(
+        self, sight: Sight, rng: np.random.Generator, template: int | None = None, others: float = 0
+    ) -> int:
+        """Draws a command. Each phrase is in view or, with the chance `others`, any word."""
+        space, (which, *uniforms) = self._space, rng.random(5).tolist()
+        template = int(which * len(space.templates)) if template is None else template
+        seen, words = [*sight.held, *sight.in_room], range(1, len(space.words))
+        pools = (words if coin < others or not seen else seen for coin in uniforms[:2])
+        drawn = [pool[int(u * len(pool))] for pool, u in zip(pools, uniforms[2:], strict=True)]
+        return space.number(template, *drawn[: space.slots[template]])
 
     def refit(self) -> None:
         """A template may have proved itself since its subjects were last worked out."""

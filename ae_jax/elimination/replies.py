@@ -31,4 +31,4 @@ class Replies:
 
     def is_stock(self, pattern: int) -> bool:
         """`Unlocked.` comes for many things too, but never twice in a row."""
-        return pattern in self._repeated and len(self._subjects.get(pattern, ())) > 1
+        return pattern in self._repeated and len(self._subjects.get(pattern, ())) > _MANY

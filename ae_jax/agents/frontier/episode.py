@@ -48,6 +48,9 @@ class Episode:
     states: list[int] = field(default_factory=list)
     totals: list[tuple[int, float, float]] = field(default_factory=lambda: [(0, 0.0, 1.0)])
     pressed: bool = False  # its last step of exploration was too promising to count as a visit
+    # The replies to the steps that end the trajectory, and that may have changed nothing
+    doubts: list[int] = field(default_factory=list)
+    trial: Trajectory = ()  # the candidate that it tries
 
     def __post_init__(self) -> None:
         self.see(self.look, self.inventory)
@@ -66,11 +69,15 @@ class Episode:
     def _state(self, world: int) -> int:
         return hash((self.view.look, self.view.items, world))
 
-    def retract(self, action: int) -> None:
-        """Drops the last step if it was this action, which has turned out to do nothing."""
-        if self.trajectory and self.trajectory[-1].action == action:
-            del self.trajectory[-1], self.states[-1], self.totals[-1]
-            self.achieved.pop(action, None)
+    def drop_doubts(self, keep: int = 0) -> None:
+        """Drops the first of the doubtful steps that end the trajectory."""
+        if (count := len(self.doubts) - keep) > 0:
+            first = len(self.trajectory) - len(self.doubts)
+            for step in self.trajectory[first : first + count]:
+                if self.achieved.get(step.action) is step:
+                    del self.achieved[step.action]
+            del self.trajectory[first : first + count], self.doubts[:count]
+            del self.states[first + 1 : first + 1 + count], self.totals[first + 1 : first + 1 + count]
 
     def extend(self, step: Transition, change: int, survival: float) -> None:
         """Adds a step, or drops the loop that it closes. Undoing a change has the same hash."""

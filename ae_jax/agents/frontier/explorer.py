@@ -18,7 +18,7 @@ class Explorer:
 
     def act(self, episode: Episode, rng: np.random.Generator) -> int | None:
         """Returns None if it has given the episode a path to follow."""
-        scene = self._known.scene(episode.look, episode.inventory, episode.hidden)
+        scene = self._known.scene(episode.look, episode.inventory, episode.hidden, episode.doubts)
         action = self._repertoire.pressing(scene, rng)
         episode.pressed = action is not None
         if episode.pressed:

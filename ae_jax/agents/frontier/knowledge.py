@@ -15,7 +15,7 @@ from ae_jax.agents.frontier.trajectories import Transition, View, id_of, transit
 from ae_jax.agents.frontier.world_model import WorldModel
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.by_factors import K
-RETRACT, DROPS = K('RETRACT',1), K('DROPS',0)
+DOUBTS, DROPS, WAIT = int(K('DOUBTS',3)), K('DROPS',0), K('WAIT',1)
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Outcome
 from ae_jax.games.tasks import Task
@@ -40,9 +40,9 @@ class Knowledge:
         replies = {reply for where, reply in hidden if where == view.place}
         return self.model.local_lines(view) + sorted(replies)
 
-    def scene(self, look: str, inventory: str, hidden: Sequence[Cell] = ()) -> Any:
+    def scene(self, look: str, inventory: str, hidden: Sequence[Cell] = (), doubts: Sequence[int] = ()) -> Any:
         view = view_of(look, inventory)
-        return self.repertoire.scene(look, inventory, view, self.changes(view, hidden))
+        return self.repertoire.scene(look, inventory, view, self.changes(view, hidden), doubts)
 
     def refresh(self) -> None:
         self.eliminator.refit()
@@ -51,74 +51,89 @@ class Knowledge:
     def learn(self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome) -> None:
         """`texts` are from before the step."""
         died = outcome.fault or (outcome.terminal and step.reward <= 0)
-        if episode.follower:
-            self._learn_effects(episode, texts, step, outcome, died)
-            return
-        model, search, after = self.model, self.search, episode.view
-        scene = self.scene(*texts, episode.hidden)
-        # A death says little of what an action does, so it is tried again a few times.
-        retry = died and model.deaths(step.place, step.action) < search.frontier_death_retries
-        replies = (reply for place, reply in episode.hidden if place == step.place)
+        self.model.record_try(step, died)
+        self._record_losses(episode, step, died)
+        if not episode.follower:
+            self._learn_by_exploring(episode, texts, step, outcome, died)
+        elif not (died or outcome.refused):
+            episode.drop_doubts()
+            self._keep(episode, texts, step, outcome)
+
+    def _learn_by_exploring(
+        self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome, died: bool
+    ) -> None:
+        model, search, before = self.model, self.search, view_of(*texts)
+        scene, action = self.scene(*texts, episode.hidden, episode.doubts), step.action
         if episode.pressed:
             episode.budget += 1
         else:
-            relative_visits = model.record_visit(step.place, (*view_of(*texts).lines, *replies))
+            replies = (reply for place, reply in episode.hidden if place == step.place)
+            relative_visits = model.record_visit(step.place, (*before.lines, *replies))
             episode.budget -= int(relative_visits / search.frontier_overvisited)
-        if moved := step.next_place != step.place:
-            found = (step.next_place,) not in model.effects.get(step.place, ())
-        else:
-            found = (step.takes or not step.loses) and model.is_news(after)
-        subgoals = len(self.subgoals.known)
-        self._learn_effects(episode, texts, step, outcome, died)
-        if outcome.fault or not retry:
-            found = bool(found and not died) or len(self.subgoals.known) > subgoals
-            self.repertoire.observe(scene, step.action, outcome, found, moved)
-
-    def _learn_effects(
-        self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome, died: bool
-    ) -> None:
-        model, before, action = self.model, view_of(*texts), step.action
-        model.record_try(step, died)
-        self._record_losses(episode, step, died)
+        moved, discovery = step.next_place != step.place, False
         retest, episode.retest = episode.retest, ()
-        repeated = bool(retest) and action == retest[0]
-        unchanged = episode.view == before and not step.reward
-        if repeated and unchanged:
-            self.repertoire.observe_repeat(outcome.reply)
-        refused = outcome.refused or outcome.fault
-        if unchanged and not self._looks_like_a_move(outcome):
-            refused = refused or self.repertoire.is_stock(outcome.reply)
-        varies = False  # as the blows of a fight do
-        if repeated:
-            varies = self._reply_id(action, outcome) != retest[1]
-            model.retests[retest[1]] = varies, refused
-            if varies and refused and not died:
-                episode.hidden.append((step.place, retest[1]))
-                self.update_archive(episode)
-            elif not varies and unchanged and not died:
-                if RETRACT: episode.retract(action)
-                return
-        if varies and (died or refused):  # So a fight is worth another try.
-            model.record_effect(transition_of(before, action, before), self._presence(texts, step))
-        if died or refused:
-            return
+        shows = episode.view != before or step.reward or self._looks_like_a_move(action, outcome)
+        if retest and (died or not shows):
+            self._learn_from_repeat(episode, texts, step, outcome, retest[1])
+        elif shows and not died:
+            if WAIT and (wait := self.repertoire.wait) is not None and self.repertoire.is_stock(outcome.reply):
+                step = step._replace(action=wait)  # It was time that did it.
+            discovery = self._is_discovery(episode, texts, step)
+            episode.drop_doubts(DOUBTS * (discovery or step.reward > 0))
+            self._keep(episode, texts, step, outcome)
+        elif not (died or outcome.refused or self.repertoire.is_stock(outcome.reply)):
+            self._keep(episode, texts, step, outcome)
+        # A death says little of what an action does, so it is tried again a few times.
+        retries = search.frontier_death_retries
+        if outcome.fault or not died or model.deaths(step.place, action) > retries:
+            self.repertoire.observe(scene, action, outcome, discovery and step.action == action, moved)
+
+    def _is_discovery(self, episode: Episode, texts: Texts, step: Transition) -> bool:
+        if step.reward > 0:
+            number = self.subgoals.number_of(step, self._presence(texts, step))
+            if number == len(self.subgoals.known):
+                return True
+        if step.next_place != step.place:
+            return (step.next_place,) not in self.model.effects.get(step.place, ())
+        return bool(step.takes or not step.loses) and self.model.is_news(episode.view)
+
+    def _learn_from_repeat(
+        self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome, first: int
+    ) -> None:
+        """A command that changed nothing in view mattered if its repeat gets another reply."""
+        self.repertoire.observe_repeat(outcome.reply)
+        varies = self._reply_id(step.action, outcome) != first  # as the blows of a fight do
+        refused = outcome.refused or outcome.fault or self.repertoire.is_stock(outcome.reply)
+        self.model.retests[first] = varies, refused
+        if varies:
+            before = view_of(*texts)
+            effect = transition_of(before, step.action, before)
+            self.model.record_effect(effect, self._presence(texts, step))
+            episode.doubts.clear()
+        if varies and refused and not outcome.terminal:
+            episode.hidden.append((step.place, first))
+            self.update_archive(episode)
+
+    def _keep(self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome) -> None:
+        """Adds an accepted step to the trajectory, and learns what it does."""
         cells = len(self.archive.entries)
-        if not (self._extend(episode, before, step, outcome) or varies):
-            model.record_no_op(action)
+        if not self._extend(episode, view_of(*texts), step, outcome):
+            self.model.record_no_op(step.action)
         elif step.reward >= 0:
             presence = self._presence(texts, step)
             drops = step.loses and not (step.takes or step.reward) and step.place == step.next_place
             if not drops or len(self.archive.entries) > cells or DROPS:
-                model.record_effect(step, presence)
+                self.model.record_effect(step, presence)
             if not outcome.terminal:
                 self._learn_goals(episode, texts, step, presence)
         if episode.trajectory and episode.trajectory[-1] is step:
             for achievement in self.subgoals.achievements(step):
                 episode.achieved.setdefault(achievement, step)
 
-    @staticmethod
-    def _looks_like_a_move(outcome: Outcome) -> bool:
-        return outcome.look.partition("\n")[0] in outcome.reply
+    def _looks_like_a_move(self, action: int, outcome: Outcome) -> bool:
+        """As among rooms that look alike."""
+        title = outcome.look.partition("\n")[0]
+        return action in self.model.move_actions and not outcome.refused and title in outcome.reply
 
     def _presence(self, texts: Texts, step: Transition) -> int:
         return self.wording.presence(self.wording.scene(*texts), step.action)
@@ -145,29 +160,29 @@ class Knowledge:
             episode.collected.add(self.subgoals.record_reward(step, presence, episode.achieved))
 
     def _extend(self, episode: Episode, before: View, step: Transition, outcome: Outcome) -> bool:
-        """Adds an accepted step to the trajectory if it may matter. Returns if it surely did."""
-        after, matters = episode.view, True
+        """Returns whether the step surely mattered."""
+        after, matters, doubts = episode.view, True, []
         if after.place != before.place:
             change = 0
         elif after != before or step.reward:
             change = before.look ^ after.look
         else:
             change = hash((len(episode.trajectory), step.action))  # nothing can be seen to undo it
-            if self._looks_like_a_move(outcome):
-                if step.action not in self.model.move_actions:  # else it led to a similar room
-                    return False
+            if self._looks_like_a_move(step.action, outcome):
                 self.model.mazes.add(step.place)
             else:
                 reply = self._reply_id(step.action, outcome)
-                if not self.model.is_local(reply, step.place):  # as the reply to `wait`
-                    return False
-                if reply not in self.model.retests and episode.follower is None:
-                    episode.retest = step.action, reply
                 matters, only_once = self.model.retests.get(reply, (False, False))
                 if only_once:
                     episode.hidden.append((step.place, reply))
+                if not (episode.follower or matters):
+                    episode.drop_doubts(DOUBTS - 1)
+                    doubts = [*episode.doubts, reply]
+                    if reply not in self.model.retests:
+                        episode.retest = step.action, reply
+        episode.doubts = doubts
         episode.extend(step, change, self.model.survival(step.place, step.action))
-        if self.update_archive(episode):
+        if matters and self.update_archive(episode):
             self.model.record_discovery()
             episode.renew_budget(self.search.frontier_explore_steps)
         return matters

@@ -24,7 +24,7 @@ class Listed(Repertoire):
         self.eliminator = WordEliminator(wording, *bound)
         self.two_object_actions = [n for n in range(len(wording)) if wording.objects_of(n)[1:]]
 
-    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int]) -> Scene:
+    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]) -> Scene:
         return Scene(str(view.place + sum(changes)), *self.wording.scene(look, inventory)[1:])
 
     def observe(self, scene: Scene, action: int, outcome: Outcome, *_: bool) -> None:

@@ -1,6 +1,7 @@
 """Navigation while exploring: by the map, to an uncollected subgoal or a little-visited place."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from numpy.random import Generator
 
@@ -9,19 +10,19 @@ from ae_jax.agents.frontier.knowledge import Knowledge
 from ae_jax.agents.frontier.sampling import weighted
 from ae_jax.agents.frontier.trajectories import Follower, Trajectory
 from ae_jax.agents.frontier.world_model import Paths
-from ae_jax.elimination.wording import HELD, Scene
+from ae_jax.elimination.wording import HELD
 
 Option = tuple[float, Trajectory, int | None]  # a weight, a path, and the number of its subgoal
 
 
-def start(episode: Episode, scene: Scene, far: bool, known: Knowledge, rng: Generator) -> bool:
+def start(episode: Episode, scene: Any, far: bool, known: Knowledge, rng: Generator) -> bool:
     """Returns whether it found a destination. With `far` it goes further, but only to a subgoal."""
     search, paths = known.search, known.model.paths_from(episode.view.place, episode.blocked)
     to_subgoal, floor, uniform = rng.random(3).tolist()
     options: list[Option] = []
     if far or to_subgoal < search.frontier_navigate_to_subgoal:
         power = search.frontier_improved_distance_power if far else search.frontier_distance_power
-        options = list(_to_subgoals(episode, scene, paths, power, known))
+        options = list(to_subgoals(episode, scene, paths, power, known))
     if sum(option[0] for option in options) <= search.frontier_navigate_floor * floor:
         options = [] if far else list(_to_places(paths, known))
     if not options:
@@ -36,9 +37,9 @@ def start(episode: Episode, scene: Scene, far: bool, known: Knowledge, rng: Gene
     return True
 
 
-def _to_subgoals(
-    episode: Episode, scene: Scene, paths: Paths, distance_power: float, known: Knowledge
-) -> Iterator[Option]:
+def to_subgoals(
+    episode: Episode, scene: Any, paths: Paths, distance_power: float, known: Knowledge
+) -> Iterator[tuple[float, Trajectory, int]]:
     for number, goal in known.subgoals.uncollected(episode.collected):
         step, search = goal.step, known.search
         held = known.wording.presence(scene, step.action) & HELD

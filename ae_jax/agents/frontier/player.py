@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ae_jax.agents.frontier import saving
+from ae_jax.agents.frontier.policy import Policy
 from ae_jax.agents.frontier.search import Search
 from ae_jax.agents.frontier.settings import FrontierSettings
 from ae_jax.core import snapshots
@@ -46,9 +47,8 @@ class FrontierPlayer(Player):
 
     def greedy(self, rng: np.random.Generator) -> Greedy:
         def greedy(policies: list[Any], seen: list[Outcome]) -> tuple[list[Any], list[int]]:
-            policies = [policy or self.search.policy() for policy in policies]
-            pairs = zip(policies, seen, strict=True)
-            return policies, [policy.act(o.look, o.inventory, o.refused) for policy, o in pairs]
+            policies = [p or self.search.policy(o) for p, o in zip(policies, seen, strict=True)]
+            return policies, list(map(Policy.act, policies, seen, strict=True))
 
         return greedy
 

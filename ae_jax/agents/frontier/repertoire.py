@@ -17,9 +17,10 @@ class Repertoire(abc.ABC):
     wording: Any
     eliminator: Any
     two_object_actions: Sequence[int] = ()  # those that may be proposed as subgoals
+    wait: int | None = None  # the action that only lets time pass
 
     @abc.abstractmethod
-    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int]) -> Any: ...
+    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]) -> Any: ...
 
     @abc.abstractmethod
     def observe(self, scene: Any, action: int, outcome: Outcome, discovery: bool, moved: bool) -> None:

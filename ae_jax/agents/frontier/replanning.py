@@ -1,6 +1,4 @@
-"""Repairs a follower's plan, in training, where it has gaps or a step fails."""
-
-import numpy as np
+"""Repairs a follower's plan where it has gaps or a step fails."""
 
 from ae_jax.agents.frontier.episode import Episode
 from ae_jax.agents.frontier.settings import SearchSettings
@@ -13,11 +11,12 @@ class Replanner:
     def __init__(self, model: WorldModel, subgoals: Subgoals, search: SearchSettings) -> None:
         self._model, self._subgoals, self._search = model, subgoals, search
 
-    def action(self, episode: Episode, follower: Follower, rng: np.random.Generator) -> int | None:
+    def action(self, episode: Episode, follower: Follower, uniform: float = 0) -> int | None:
         """Returns None when the plan is over."""
         if episode.overloaded:
             episode.overloaded = False
-            follower.repair = int(rng.choice(self._subgoals.drops_for(episode.view.items)))
+            drops = self._subgoals.drops_for(episode.view.items)
+            follower.repair = drops[int(uniform * len(drops))]
         if episode.replans and len(episode.blocked) <= self._search.frontier_max_blocked:
             self._rejoin(episode, follower)
         return follower.action(episode.view)

@@ -36,7 +36,8 @@ class Returner:
         search = self._search
         if rng.random() < search.frontier_trial and not self._deterministic:
             best = to_last_reward(self._archive.best().trajectory)
-            plan, episode.is_trial = self.candidates.next_trial(best), True
+            plan, episode.is_trial, episode.replans = self.candidates.next_trial(best), True, True
+            episode.trial = plan
         elif rng.random() < search.frontier_propose and (goal := self._proposals.sample(rng)):
             plan, episode.replans = self._to_proposal(goal, rng), True
         else:
@@ -92,7 +93,7 @@ class Returner:
             return
         plan, gained = episode.follower.plan, episode.score > episode.baseline
         if episode.is_trial:
-            self.candidates.record(plan, episode.total_reward)
+            self.candidates.record(episode.trial, episode.total_reward)
         if episode.target:
             there = not plan or episode.view.place == plan[-1].next_place
             arrived = there and episode.score >= score_of(plan)

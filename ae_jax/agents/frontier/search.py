@@ -5,10 +5,11 @@ import numpy as np
 from ae_jax.agents.frontier.episode import Episode
 from ae_jax.agents.frontier.explorer import Explorer
 from ae_jax.agents.frontier.knowledge import Knowledge
+from ae_jax.agents.frontier.policy import Policy
 from ae_jax.agents.frontier.replanning import Replanner
 from ae_jax.agents.frontier.returning import Returner
 from ae_jax.agents.frontier.settings import FrontierSettings
-from ae_jax.agents.frontier.trajectories import TrajectoryPolicy, transition_of
+from ae_jax.agents.frontier.trajectories import transition_of
 from ae_jax.games.game import STEP_REWARD, Outcome
 from ae_jax.games.tasks import Task
 
@@ -22,13 +23,8 @@ class Search:
         self.explorer = Explorer(known)
         self._replanner = Replanner(known.model, known.subgoals, settings)
 
-    def policy(self) -> TrajectoryPolicy:
-        best = self.returner.candidates.best
-        return TrajectoryPolicy(best.trajectory, self._idle_action, self._settings)
-
-    def _idle_action(self, look: str, inventory: str) -> int:
-        known = self.knowledge
-        return known.repertoire.harmless(known.scene(look, inventory), known.model.deadly_actions())
+    def policy(self, opening: Outcome) -> Policy:
+        return Policy(self.knowledge, self.returner.candidates.best.trajectory, opening)
 
     def begin(self, opening: Outcome, rng: np.random.Generator) -> Episode:
         episode = Episode(opening.look, opening.inventory)
@@ -41,7 +37,8 @@ class Search:
         action = None
         while action is None:
             if episode.follower:
-                action = self._replanner.action(episode, episode.follower, rng)
+                uniform = rng.random() if episode.overloaded else 0
+                action = self._replanner.action(episode, episode.follower, uniform)
                 if action is None:
                     self.returner.stop_following(episode)
             elif episode.splice and episode.budget <= 0:

@@ -73,13 +73,17 @@ class Subgoals:
             keys.append(("item", step.takes, step.reward))
         return keys
 
+    def number_of(self, step: Transition, presence: int) -> int:
+        """A reward that is new gets the next free number."""
+        known = (self.numbers[key] for key in self._keys(step, presence) if key in self.numbers)
+        return next(known, len(self.known))
+
     def record_reward(self, step: Transition, presence: int, achieved: Achievements) -> int:
         """Returns the subgoal's number."""
-        keys = self._keys(step, presence)
-        number = next((self.numbers[key] for key in keys if key in self.numbers), len(self.known))
+        number = self.number_of(step, presence)
         if number == len(self.known):
             self.known.append(Subgoal(step, dict(achieved), presence))
-        for key in (*keys, tuple(step)):
+        for key in (*self._keys(step, presence), tuple(step)):
             self.numbers.setdefault(key, number)
         goal = self.known[number]
         goal.reached_after(achieved)

@@ -26,9 +26,10 @@ class Templated(Repertoire):
         self.wording = Phrasing(space, Dictionary(rules.story).stem)
         self.eliminator = FactorEliminator(self.wording, space, search.ridge, float(search.beta))
         self._level = 1.0
+        self.wait = space.index("wait") if "wait" in space else None
 
-    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int]) -> Sight:
-        return self.wording.scene(look, inventory, view.place, (view.place, *changes, *view.items))
+    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]) -> Sight:
+        return self.wording.scene(look, inventory, view.place, (view.place, *changes, *doubts, *view.items))
 
     def observe(
         self, scene: Sight, action: int, outcome: Outcome, discovery: bool, moved: bool
@@ -55,11 +56,11 @@ class Templated(Repertoire):
         return None if self._eliminates else self.eliminator.in_view(scene, rng)
 
     def retry(self, scene: Sight, model: WorldModel, rng: Generator) -> int | None:
-        """Half are probes, since a phrase that was out of scope may have come into it."""
-        if not self._eliminates or (uniform := rng.random()) >= self._search.unmasked_exploration:
+        """Half are probes, since a thing may be there though no text names it."""
+        share = self._search.unmasked_exploration + self._search.frontier_in_view * model.stagnation
+        if not self._eliminates or (uniform := rng.random()) >= share:
             return None
-        probe = uniform < self._search.unmasked_exploration / 2
-        return self.eliminator.in_view(scene, rng, PROBE if probe else None)
+        return self.eliminator.in_view(scene, rng, PROBE if uniform < share / 2 else None, 0.5)
 
     def any_admissible(self, scene: Sight, rng: Generator) -> int:
         if self._eliminates:

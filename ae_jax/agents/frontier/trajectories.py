@@ -8,7 +8,7 @@ import functools
 import itertools
 import re
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ae_jax.agents.frontier.settings import SearchSettings
@@ -143,26 +143,9 @@ class Follower:
         return None
 
     def _unfinished(self, step: Transition, view: View) -> bool:
+        if step.next_place != step.place:
+            return True
         if not step.look or step.look == view.look:
             return False
         missing = step.appears and step.appears not in view.lines
         return bool(self.repeats or missing or step.vanishes in view.lines)
-
-
-class TrajectoryPolicy:
-    """The trained policy for one episode. After its plan, `idle(look, inventory)` chooses."""
-
-    def __init__(
-        self, plan: Trajectory, idle: Callable[[str, str], int], search: SearchSettings
-    ) -> None:
-        self._follower, self._idle, self._search = Follower(plan), functools.cache(idle), search
-        self._before: View | None = None
-
-    def act(self, look: str, inventory: str, refused: bool) -> int:
-        """`refused` is the signal of the last step."""
-        view = view_of(look, inventory)
-        if self._before:
-            self._follower.observe(self._before, view, refused, self._search)
-        action = self._follower.action(view)
-        self._before = None if action is None else view
-        return self._idle(look, inventory) if action is None else action
