@@ -135,9 +135,10 @@ class FactorEliminator:
         usefulness = group.by_template.chances(hands).item(column)
         proven = usefulness > _USEFUL and group.by_template.tries(hands, column) > 1.5 * _TEMPLATE
         claim = max(_RARE_REPLY * rarity, usefulness * proven)
-        stale = not proven and self.replies.is_common(pattern)
-        named = self._action(subject, column)
-        self._obstacles.record(number, named, sight.features, -1 if stale else claim * _OB)
+        if not proven and self.replies.is_common(pattern):
+            self._obstacles.forget(number, action)
+        else:
+            self._obstacles.record(number, action, sight.features, claim * _OB)
         if tried:  # A repeat says nothing more about other commands.
             return
         group.by_template.add(hands, column, 0 if heard.discovery else 1 - _RARE_REPLY * rarity)

@@ -76,7 +76,7 @@ class Knowledge:
         if retest and (died or not shows):
             self._learn_from_repeat(episode, texts, step, outcome, retest[1])
         elif shows and not died:
-            if WAIT and (wait := self.repertoire.wait) is not None and self.repertoire.is_stock(outcome.reply):
+            if WAIT and (wait := self.repertoire.wait_for(outcome.reply)) is not None:
                 step = step._replace(action=wait)  # It was time that did it.
             discovery = self._is_discovery(episode, texts, step)
             episode.drop_doubts(DOUBTS * (discovery or step.reward > 0))

@@ -17,7 +17,6 @@ class Repertoire(abc.ABC):
     wording: Any
     eliminator: Any
     two_object_actions: Sequence[int] = ()  # those that may be proposed as subgoals
-    wait: int | None = None  # the action that only lets time pass
 
     @abc.abstractmethod
     def scene(self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]) -> Any: ...
@@ -31,6 +30,10 @@ class Repertoire(abc.ABC):
 
     def is_stock(self, reply: str) -> bool:
         return False
+
+    def wait_for(self, reply: str) -> int | None:
+        """If a stock refusal came with other news, returns the action that only lets time pass."""
+        return None
 
     def pressing(self, scene: Any, rng: Generator) -> int | None:
         """Returns a command that is more promising than going on elsewhere."""

@@ -26,7 +26,7 @@ class Templated(Repertoire):
         self.wording = Phrasing(space, Dictionary(rules.story).stem)
         self.eliminator = FactorEliminator(self.wording, space, search.ridge, float(search.beta))
         self._level = 1.0
-        self.wait = space.index("wait") if "wait" in space else None
+        self._wait = space.index("wait") if "wait" in space else None
 
     def scene(self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]) -> Sight:
         return self.wording.scene(look, inventory, view.place, (view.place, *changes, *doubts, *view.items))
@@ -42,6 +42,10 @@ class Templated(Repertoire):
 
     def is_stock(self, reply: str) -> bool:
         return self.eliminator.replies.is_stock(self.wording.pattern(reply))
+
+    def wait_for(self, reply: str) -> int | None:
+        refusal = "\n" in reply and self._verdict(reply) is Verdict.DOUBTFUL
+        return self._wait if refusal and self.is_stock(reply) else None
 
     def pressing(self, scene: Sight, rng: Generator) -> int | None:
         if not self._eliminates:

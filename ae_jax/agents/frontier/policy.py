@@ -1,0 +1,66 @@
+"""The trained policy: it follows the best trajectory, plans anew where that fails, and plays on."""
+
+from ae_jax.agents.frontier import navigation
+from ae_jax.agents.frontier.episode import Episode
+from ae_jax.agents.frontier.knowledge import Knowledge
+from ae_jax.agents.frontier.replanning import Replanner
+from ae_jax.agents.frontier.trajectories import Follower, Trajectory, transition_of
+from ae_jax.games.game import Outcome
+from ae_jax.elimination.by_factors import K
+
+class Policy:
+    """For one episode. It learns nothing and draws no random number."""
+
+    def __init__(self, known: Knowledge, plan: Trajectory, opening: Outcome) -> None:
+        self._known, self._replanner = known, Replanner(known.model, known.subgoals, known.search)
+        self._episode = Episode(opening.look, opening.inventory, Follower(plan), replans=bool(K("REPLAN", 1)))
+        self._episode.score, self._action = opening.score, -1
+        self._pursued: set[int] = set()  # subgoals, each of which gets one try after the trajectory
+
+    def act(self, seen: Outcome) -> int:
+        """`seen` is what came of its last action, or the opening."""
+        episode, known = self._episode, self._known
+        moved = (seen.look, seen.inventory) != (episode.look, episode.inventory)
+        if self._action >= 0:
+            self._observe(seen)
+        if not episode.follower and not moved:
+            return self._action
+        while episode.follower or self._pursue_a_subgoal():
+            assert episode.follower
+            if (action := self._replanner.action(episode, episode.follower)) is not None:
+                self._action = action
+                return action
+            episode.follower = None
+        scene = known.scene(episode.look, episode.inventory)
+        self._action = known.repertoire.harmless(scene, known.model.deadly_actions())
+        return self._action
+
+    def _observe(self, seen: Outcome) -> None:
+        episode, subgoals, wording = self._episode, self._known.subgoals, self._known.wording
+        before, scene = episode.view, wording.scene(episode.look, episode.inventory)
+        episode.see(seen.look, seen.inventory)
+        step = transition_of(before, self._action, episode.view, seen.score - episode.score)
+        episode.score = seen.score
+        if not seen.refused:
+            episode.achieved |= dict.fromkeys(subgoals.achievements(step), step)
+        if step.reward > 0:
+            episode.collected.add(subgoals.number_of(step, wording.presence(scene, step.action)))
+        if episode.follower:
+            self._replanner.observe(episode, episode.follower, before, step, seen.refused)
+
+    def _pursue_a_subgoal(self) -> bool:
+        """Heads for the most promising reward that is left, by a way on which none has died."""
+        episode, known = self._episode, self._known
+        paths = known.model.paths_from(episode.view.place, episode.blocked)
+        scene = known.scene(episode.look, episode.inventory)
+        options = [
+            (weight, path, number)
+            for weight, path, number in navigation.to_subgoals(episode, scene, paths, 1, known)
+            if number not in self._pursued
+            and not any(known.model.deaths(step.place, step.action) for step in path)
+        ]
+        if options and K("PLAYON", 1):
+            _, path, number = max(options)
+            self._pursued.add(number)
+            episode.follower = Follower(path)
+        return bool(options and K("PLAYON", 1))
