@@ -99,6 +99,15 @@ class Judgement(NamedTuple):
     width: Any = None
 
 
+class Shortlist(NamedTuple):
+    """In place of a `Judgement` on templates: the commands whose words are in view."""
+
+    values: Any  # the chance to be of use; 1 for the policy's choice, which comes first
+    mask: Any
+    actions: Any
+    reasons: Any  # why each was eliminated, or ""
+
+
 class Learner(Protocol):
     """Trains a batch of jobs in step. Every list has one item for each job."""
 

@@ -6,9 +6,11 @@ from ae_jax.cli.scenes import Scene, Turn
 from ae_jax.elimination import rule
 from ae_jax.elimination.choice import greedy_rows
 from ae_jax.errors import UserError
-from ae_jax.interfaces import Judgement
+from ae_jax.interfaces import Judgement, Shortlist
 from ae_jax.report.text import number, plural, printable
 from ae_jax.runs.policies import Policy
+
+type Judged = Judgement | Shortlist
 
 
 def _say(text: str) -> None:
@@ -17,8 +19,12 @@ def _say(text: str) -> None:
         print(printable(line).rstrip())
 
 
-def _best(judged: Judgement) -> int:
-    return int(greedy_rows(judged.values[None], judged.mask[None])[0])
+def _actions(judged: Judged) -> np.ndarray:
+    return judged.actions if isinstance(judged, Shortlist) else np.arange(len(judged.values))
+
+
+def _best(judged: Judged) -> int:
+    return int(_actions(judged)[greedy_rows(judged.values[None], judged.mask[None])[0]])
 
 
 def _answer(turn: Turn) -> None:
@@ -64,43 +70,46 @@ class Narrator:
             _answer(turn)
         return turn.over
 
-    def _list(self, judged: Judgement) -> None:
+    def _list(self, judged: Judged) -> None:
         """Lists the best of both kinds: of the eliminated, those that Q would have liked most."""
         order = np.argsort(-judged.values, kind="stable")
         for kind, wanted in (("admissible", judged.mask), ("eliminated", ~judged.mask)):
             print(f"  {kind}: {wanted.sum():,} of {len(wanted):,}")
-            for action in order[wanted[order]][: self._top]:
-                command, value = self._scene.commands[action], judged.values[action]
-                reason = "" if judged.mask[action] else self._reason(judged, action)
+            for at in order[wanted[order]][: self._top]:
+                command, value = self._scene.commands[_actions(judged)[at]], judged.values[at]
+                reason = "" if judged.mask[at] else self._reason(judged, at)
                 _say(f"    {command:<24} value {value:8.3f}  {reason}")
 
-    def _reason(self, judged: Judgement, action: int) -> str:
+    def _reason(self, judged: Judged, at: int) -> str:
+        if isinstance(judged, Shortlist):
+            return judged.reasons[at] or "its chance is high enough"
         if judged.estimate is None or judged.width is None:
-            return "no mask is learned" if judged.mask[action] else "not a useful action"
-        estimate, width = judged.estimate[action], judged.width[action]
+            return "no mask is learned" if judged.mask[at] else "not a useful action"
+        estimate, width = judged.estimate[at], judged.width[at]
         threshold = self._policy.job.settings.threshold
         sign = "<=" if rule.admits(estimate, width, threshold) else ">"
         return f"estimate {estimate:.3f} - width {width:.3f} {sign} threshold {threshold:g}"
 
-    def _choose(self, judged: Judgement) -> Turn:
+    def _choose(self, judged: Judged) -> Turn:
         command = self._scene.commands[_best(judged)]
         _say(f"> {command}")
         return self._scene.send(command)
 
-    def _ask(self, judged: Judgement) -> Turn:
+    def _ask(self, judged: Judged) -> Turn:
         while command := " ".join(input("> ").lower().split()):
             try:
                 turn = self._scene.send(command)
             except UserError as objection:
                 _say(str(objection))
                 continue
-            if command in self._scene.commands:
-                action = self._scene.commands.index(command)
-                kind = "admissible" if judged.mask[action] else "eliminated"
-                print(
-                    f"[{kind}: value {judged.values[action]:.3f}, {self._reason(judged, action)}]"
-                )
-            else:
-                print("[no verdict: this is not one of the agent's commands]")
+            print(f"[{self._verdict(judged, command)}]")
             return turn
         return self._choose(judged)
+
+    def _verdict(self, judged: Judged, command: str) -> str:
+        if command not in self._scene.commands:
+            return "no verdict: this is not one of the agent's commands"
+        for at in np.flatnonzero(_actions(judged) == self._scene.commands.index(command))[:1]:
+            kind = "admissible" if judged.mask[at] else "eliminated"
+            return f"{kind}: value {judged.values[at]:.3f}, {self._reason(judged, at)}"
+        return "eliminated: its phrases are not the names of things in view"

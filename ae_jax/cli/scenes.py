@@ -25,7 +25,7 @@ class Turn(NamedTuple):
 
 
 class Scene(Protocol):
-    commands: tuple[str, ...]
+    commands: Any  # a tuple, or `Templates`
     observation: Any  # as a `Policy` takes it
 
     def text(self) -> str: ...

@@ -20,6 +20,7 @@ class Templates:
     templates: tuple[str, ...]
     words: tuple[str, ...]  # the first is ""
     nouns: frozenset[int]  # The other words are only adjectives.
+    word_length: int  # The parser reads so many letters of a word.
 
     def __len__(self) -> int:
         return len(self.templates) * len(self.words) ** 4
@@ -72,8 +73,12 @@ class Templates:
         return *divmod(rest, phrases), second
 
     def _read(self, command: str) -> int | None:
+        def cut(text: str) -> str:
+            return " ".join(word[: self.word_length] for word in text.split())
+
         for number, template in enumerate(self.templates):
-            if match := re.fullmatch(re.escape(template).replace(SLOT, r"(\S+ \S+|\S+)"), command):
+            pattern = re.escape(cut(template)).replace(SLOT, r"(\S+ \S+|\S+)")
+            if match := re.fullmatch(pattern, cut(command)):
                 phrases = [self._phrase_of(text.split()) for text in match.groups()]
                 if all(phrases):
                     return self.number(number, *phrases)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ae_jax.core import snapshots, tagged
 from ae_jax.elimination import counts
 
 
@@ -18,17 +19,25 @@ class Factor:
     def __init__(self, columns: int, ridge: float, beta: float) -> None:
         self._bound = ridge, beta
         self._blank = np.array([0, 0, 1.0], np.float32)[:, None].repeat(columns, 1)
-        self.rows: dict[Hashable, np.ndarray] = {}  # each has tries, signals and chances
+        self._rows: dict[Hashable, np.ndarray] = {}  # each has tries, signals and chances
 
     def add(self, key: Hashable, column: int, signal: float) -> None:
-        if (row := self.rows.get(key)) is None:
-            row = self.rows[key] = self._blank.copy()
+        if (row := self._rows.get(key)) is None:
+            row = self._rows[key] = self._blank.copy()
         row[0, column] = tries = row.item(0, column) + 1
         row[1, column] = signals = row.item(1, column) + signal
         row[2, column] = min(1, chance(tries, signals, *self._bound))
 
     def tries(self, key: Hashable, column: int) -> float:
-        return self.rows.get(key, self._blank).item(0, column)
+        return self._rows.get(key, self._blank).item(0, column)
 
     def chances(self, key: Hashable) -> np.ndarray:
-        return self.rows.get(key, self._blank)[2]
+        return self._rows.get(key, self._blank)[2]
+
+    def state(self) -> dict[str, np.ndarray]:
+        keys = snapshots.pack(tagged.tag(list(self._rows)))
+        return {"keys": keys, "rows": np.array(list(self._rows.values()), np.float32)}
+
+    def load(self, state: dict[str, np.ndarray]) -> None:
+        keys = tagged.untag(snapshots.unpack(state["keys"]))
+        self._rows = dict(zip(keys, state["rows"].copy(), strict=True))

@@ -34,7 +34,7 @@ class Phrasing:
         self.objects_of = functools.lru_cache(maxsize=16_384)(self._find_objects)
 
     def _find_number(self, token: str) -> int:
-        """`half-open` is the story's own word, or else its last part may be. `troll's` is a troll."""
+        """If the story lacks `oil-lamp` or `lamp's`, it may still know `lamp`."""
         spellings = token, *_JOINT.split(token.removesuffix("'s"))[-1:]
         numbers = (self._space.word_numbers.get(self._stem(text), 0) for text in spellings)
         return next(filter(None, numbers), 0)
@@ -59,8 +59,12 @@ class Phrasing:
     def _find_objects(self, action: int) -> tuple[int, ...]:
         return tuple(self._space.noun_of(p) for p in self._space.parts(action)[1:] if p)
 
-    def scene(self, look: str, inventory: str, room: int = 0, features: tuple[int, ...] = ()) -> Sight:
-        return Sight((look, inventory), room, features, self.mentions(look), self.mentions(inventory))
+    def scene(
+        self, look: str, inventory: str, room: int = 0, features: tuple[int, ...] = ()
+    ) -> Sight:
+        return Sight(
+            (look, inventory), room, features, self.mentions(look), self.mentions(inventory)
+        )
 
     def presence(self, scene: Sight, action: int) -> int:
         bits = 0

@@ -6,8 +6,8 @@ Phrases that get the same reply are synonyms.
 
 import collections
 import zlib
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Container, Iterable
+from typing import Any, NamedTuple
 
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.phrasing import Sight
@@ -15,6 +15,7 @@ from ae_jax.elimination.phrasing import Sight
 # In the place of a room: held; lying anywhere, after it was once held; told of only by replies.
 HAND, LOOSE, TOLD = -1, -2, -3
 _MOST_TOLD = 30  # phrases that replies may add to a room, or to a thing in hand
+_SAVED = "things", "_numbers", "_named", "_missed", "_askers", "_anonymous", "_told"
 
 type Mention = tuple[int, int, int]  # a room or HAND, a phrase, and how often the view has it
 
@@ -61,8 +62,24 @@ class Scope:
                 unprobed[mention[1]] = None
         return by_name, list(unprobed)
 
+    def dropped(self, sight: Sight, names: Container[int]) -> dict[int, str]:
+        """Returns the phrases in view that are none of these things' names, each with the cause."""
+        causes = {}
+        for mention in self.phrases(sight):
+            if named := self._named.get(mention):
+                cause = "loose" if self.things[named[0]].where == LOOSE else "alias"
+            else:
+                cause = "missed" if (sight.room, mention) in self._missed else "unprobed"
+            if mention[1] not in names:
+                causes[mention[1]] = cause
+        return causes
+
     def record_probe(self, sight: Sight, phrase: int, reply: str | None) -> None:
         """`reply` is None for a rejection."""
+        if reply is not None:
+            self.record_mentions(sight, (), [phrase])
+            # Its first line may tell what the parser assumed, and later ones of other things.
+            reply = next((line for line in reply.split("\n") if not line.startswith("(")), "")
         for mention in [one for one in self.phrases(sight) if one[1] == phrase]:
             if mention in self._named:
                 continue
@@ -96,14 +113,21 @@ class Scope:
 
     def _held_like(self, phrase: int, looks: tuple[int, int]) -> int | None:
         named = self._named.get((HAND, phrase, 1))
-        if named and self._space.noun_of(phrase) != phrase:
-            return named[0]
-        return self._numbers.get((HAND, *looks))
+        return named[0] if named else self._numbers.get((HAND, *looks))
 
-    def record_mentions(self, sight: Sight, thing: int | None, phrases: Iterable[int]) -> None:
-        in_hand = thing is not None and self.things[thing].where == HAND
-        told = self._told.setdefault((HAND, thing or 0) if in_hand else (sight.room,), [])
+    def record_mentions(self, sight: Sight, about: tuple[int, ...], phrases: Iterable[int]) -> None:
+        """Hears the phrases of a reply about one thing, or about none."""
+        in_hand = any(self.things[thing].where == HAND for thing in about)
+        told = self._told.setdefault((HAND, *about) if in_hand else (sight.room,), [])
         new = [p for p in phrases if not (p in told or p in sight.in_room or p in sight.held)]
         if new := new[: _MOST_TOLD - len(told)]:
             told += new
             self._changes[HAND if in_hand else sight.room] += 1
+
+    def state(self) -> Any:
+        return {name: getattr(self, name) for name in _SAVED}
+
+    def load(self, state: Any) -> None:
+        for name in _SAVED:
+            setattr(self, name, state[name])
+        self.things = list(map(Thing._make, self.things))

@@ -21,13 +21,13 @@ class Dictionary:
 
     def __init__(self, story: Story, infocom: bool | None = None) -> None:
         data = story.data
-        self._length = story.word_length
+        self.word_length = story.word_length
         table = story.word(0x34) if story.version >= 5 else 0
         self._alphabets = data[table : table + 78].decode("latin-1") if table else _ALPHABETS
         start = story.word(0x08)
         start += 1 + data[start]  # Past the word separators.
         size, count = story.word(start) >> 8, story.word(start + 1)
-        text_size = self._length * 2 // 3
+        text_size = self.word_length * 2 // 3
         end = start + 3 + size * count
         if size < text_size or end > len(data) or len(self._alphabets) != len(_ALPHABETS):
             raise UserError(f"The story {story.path} has a damaged dictionary. Get a whole copy.")
@@ -50,7 +50,7 @@ class Dictionary:
 
     def stem(self, word: str) -> str:
         """The part of a word that the parser reads. Digits and signs take more room than a-z."""
-        room = self._length
+        room = self.word_length
         for position, letter in enumerate(word):
             room -= 1 if letter in self._alphabets[:26] else 2 if letter in self._alphabets else 4
             if room < 0:

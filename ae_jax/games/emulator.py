@@ -91,11 +91,12 @@ class Emulator:
         return _REGISTERS.size + story.word(0x0E) + 2048
 
     @staticmethod
-    def objects_in_state(story: Story) -> slice:
-        """Where a state has the objects' attributes and places (Z-Machine Standard, section 12)."""
-        defaults, entry = (31, 9) if story.version == 3 else (63, 14)
-        start = story.word(0x0A) + 2 * defaults
-        return slice(_REGISTERS.size + start, _REGISTERS.size + story.word(start + entry - 2))
+    def world_in_state(story: Story) -> list[slice]:
+        """Where a state has the objects' attributes and places, and the room's global variable."""
+        defaults, entry = (31, 9) if story.version == 3 else (63, 14)  # Z-Machine Standard, 12.1
+        objects, room = story.word(0x0A) + 2 * defaults, story.word(0x0C)
+        spans = (objects, story.word(objects + entry - 2)), (room, room + 2)
+        return [slice(_REGISTERS.size + start, _REGISTERS.size + stop) for start, stop in spans]
 
     def save(self, state: memoryview) -> None:
         lib = self.lib

@@ -29,7 +29,7 @@ class Rules(NamedTuple):
     goal: str | None = None  # Text in the reply that ends a quest.
     refusals: tuple[str, ...] = ()  # A user's further refusal phrases.
     calibration: Calibration | None = None  # If None, each `Game` makes its own.
-    spares_peeks: bool = False  # No peeks follow a step that left all objects as they were.
+    spares_peeks: bool = False  # None follow a refusal, or one line, that leaves the objects alone.
 
     def judge(self) -> Judge:
         learned = self.calibration or Calibration()
@@ -96,7 +96,7 @@ class Game:
         self.peeker.skipped = skipped
         self._goal = rules.goal
         self.step_reward = 0.0 if rules.goal is None else float(STEP_REWARD)
-        self._objects = Emulator.objects_in_state(story) if rules.spares_peeks else None
+        self._world = Emulator.world_in_state(story) if rules.spares_peeks else ()
         self._memo = StepMemo[tuple[bytes, Outcome]](position_size(story))
         position = memoryview(bytearray(position_size(story)))
         self._start(1)
@@ -158,7 +158,7 @@ class Game:
             over = emulator.ended() or (verdict is Verdict.ENDING and not emulator.known)
             success = self._goal is not None and self._goal in reply
             told = self._stored_score()
-            if not (over or self._view_stands(before, after)):
+            if not (over or self._view_stands(before, after, reply, verdict)):
                 view = self._view(after, old_look, old_inventory)
                 over = at_prompt(*view) and self.peeker.offers_restart(after, reply)
                 if not over:
@@ -176,9 +176,12 @@ class Game:
             reply, look, inventory, score, reward, refused, over or success, success, False
         )
 
-    def _view_stands(self, before: memoryview, after: memoryview) -> bool:
-        objects = self._objects
-        return objects is not None and bytes(before[objects]) == bytes(after[objects])
+    def _view_stands(
+        self, before: memoryview, after: memoryview, reply: str, verdict: Verdict
+    ) -> bool:
+        if not self._world or (verdict is Verdict.ACCEPTED and "\n" in reply):
+            return False
+        return all(bytes(before[part]) == bytes(after[part]) for part in self._world)
 
     def _start(self, seed: int) -> str:
         reply = self.emulator.start(seed)

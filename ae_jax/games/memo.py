@@ -3,14 +3,14 @@
 import collections
 from collections.abc import Hashable
 
-_MOST_BYTES, _MOST_SEEN = 2**27, 2**17
+MEMO_BYTES, _MOST_SEEN = 2**27, 2**17
 
 
 class StepMemo[Result]:
     """Keeps a step's result from its second time on, since most steps never come again."""
 
     def __init__(self, bytes_each: int) -> None:
-        self._capacity = _MOST_BYTES // bytes_each
+        self._capacity = MEMO_BYTES // bytes_each
         self._results = collections.OrderedDict[Hashable, Result]()
         self._seen: set[Hashable] = set()
 

@@ -67,4 +67,4 @@ def filled(templates: Sequence[str], dictionary: Dictionary) -> Templates:
             f"{MAX_TEMPLATES:,} and {MAX_WORDS:,}. Give --actions a file of commands."
         )
     nouns = (n for n, text in enumerate(words, 1) if dictionary.words[text].noun or not marked)
-    return Templates(tuple(templates), ("", *words), frozenset(nouns))
+    return Templates(tuple(templates), ("", *words), frozenset(nouns), dictionary.word_length)

@@ -10,6 +10,7 @@ from gymnasium import spaces
 
 from ae_jax.core.jobs import EVALUATION_SEEDS
 from ae_jax.core.settings import Settings
+from ae_jax.core.templates import Templates
 from ae_jax.envs.settings import GameSettings, defaults, is_game
 from ae_jax.errors import UserError
 from ae_jax.games.actors import Actors, Outcome
@@ -68,7 +69,7 @@ class GameEnv(gymnasium.Env[Observation, int]):
         weakref.finalize(self, self._actors.close)  # Copies for looking ahead are seldom closed.
 
     @property
-    def commands(self) -> tuple[str, ...]:
+    def commands(self) -> tuple[str, ...] | Templates:
         return self._task.commands
 
     @functools.cached_property

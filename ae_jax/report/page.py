@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from ae_jax.report import charts, maps, measures, rows, text
+from ae_jax.report import benchmark, charts, maps, measures, rows, text
 from ae_jax.report.curves import Curves
 from ae_jax.report.folder import Folder, reading
 from ae_jax.report.measures import CellSummary
@@ -39,6 +39,8 @@ def render(
         verdict=summary["verdict"],
         results=rows.results(cells, brief=False),
         legend=rows.LEGEND,
+        benchmark="benchmark" in summary and benchmark.table(summary["benchmark"]),
+        benchmark_note=benchmark.NOTE,
         measures=measures,
         failures=rows.failures(summary),
         overview=overview,
@@ -87,6 +89,7 @@ def _details(details: list[dict[str, Any]]) -> dict[str, Any]:
             for detail in details
             if "wrongly_eliminated" in detail
         ],
+        "dropped": [detail for detail in details if detail.get("dropped")],
         "transcripts": [
             (detail, sum(step["reward"] for step in detail["transcript"]))
             for detail in details

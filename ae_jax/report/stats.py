@@ -33,6 +33,16 @@ def median(samples: np.ndarray) -> Estimate:
     return _trimmed_mean(samples, cut=(len(samples) - 1) // 2)
 
 
+def stratified_mean(strata: list[np.ndarray]) -> Estimate:
+    """The mean of the strata's means. Each is resampled by itself, as a benchmark's games are."""
+    value = np.mean([samples.mean() for samples in strata])
+    if min(map(len, strata)) == 1:
+        return Estimate(*np.array([value, np.nan, np.nan]))
+    rng = np.random.default_rng(0)
+    means = [rng.choice(samples, (RESAMPLES, len(samples))).mean(1) for samples in strata]
+    return Estimate(*np.array([value, *np.quantile(np.mean(means, 0), [0.025, 0.975])]))
+
+
 def defined_mean(samples: np.ndarray) -> np.ndarray:
     """The mean over the first axis of what is not NaN; quietly NaN where nothing is."""
     with np.errstate(invalid="ignore"):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ae_jax.report import measures, stats, verdict
+from ae_jax.report import benchmark, measures, stats, verdict
 from ae_jax.report.folder import Cell, Folder, Run, reading
 from ae_jax.report.measures import CellSummary, Measure, Stats
 
@@ -15,10 +15,12 @@ _FINAL_MEANS = ("admissible", "invalid_eliminated", "valid_eliminated", "optimal
 
 def summarise(folder: Folder) -> dict[str, Any]:
     cells = [_cell_summary(cell) | _word_vectors(cell, folder) for cell in folder.cells]
+    jericho = benchmark.summarise(folder, cells)
     return {
         "verdict": verdict.overall(cells),
         **({} if folder.config["axes"] else {"agents": cells[0]["agents"]}),
         "cells": cells,
+        **({"benchmark": jericho} if jericho else {}),
         "failures": folder.failures,
     }
 

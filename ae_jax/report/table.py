@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ae_jax.report import rows, text
+from ae_jax.report import benchmark, rows, text
 
 _MOST_CELLS = 12
 _MOST_FAILURES = 20
@@ -25,6 +25,16 @@ def print_summary(summary: dict[str, Any], console: Console) -> None:
     say(rows.LEGEND, "dim")
     if len(cells) > _MOST_CELLS:
         say(f"These are the best {_MOST_CELLS} of {len(cells)} cells; report.html has all.", "dim")
+
+    if "benchmark" in summary:
+        header, *games = benchmark.table(summary["benchmark"])
+        table = Table(box=box.HORIZONTALS, collapse_padding=True, pad_edge=False)
+        for title in header:
+            table.add_column(Text(title), justify="right" if table.columns else "left")
+        for row in games:
+            table.add_row(*map(Text, row))
+        console.print(table)
+        say(benchmark.NOTE, "dim")
 
     for sentence in rows.word_vectors(cells[0]):
         say(sentence, "dim")

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ class Cell(NamedTuple):
     merged_duplicates: int = 0  # in a user's list of commands
     agent_defaults: Mapping[str, dict[str, Any]] = {}  # where an agent's differ from `settings`
     rules_version: int | None = None  # of the game as it was played
+    outdated: Sequence[str] = ()  # the agents whose stored runs are of an earlier design
     env_code: str | None = None  # `OwnEnv.code`, which formats 1 and 2 lack
     code: Mapping[str, str] = {}  # the digests of a user's networks, optimiser and agents
     lists: Mapping[str, str] = {}  # a game's `actions` and `refusals`, an entry a line

@@ -42,7 +42,8 @@ def extended(stored: Plan, wanted: Plan, folder: Path) -> Plan:
         for key, digest in cell.code.items():
             if new.code.get(key) != digest and not wanted.same_code:
                 raise own_code.missing(folder, key, inputs.code_name(cell, key), changed=True)
-        ids[new_name], cells[new_name] = name, new._replace(rules_version=cell.rules_version)
+        ids[new_name] = name
+        cells[new_name] = new._replace(rules_version=cell.rules_version, outdated=cell.outdated)
     return dataclasses.replace(
         wanted,
         cells={ids.get(name, name): cell for name, cell in cells.items()},

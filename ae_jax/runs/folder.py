@@ -26,6 +26,7 @@ def plan_for(folder: Path, wanted: Plan) -> Plan:
     if (folder / config.NAME).exists():
         plan = extension.extended(config.read(folder), wanted, folder)
         _refuse_mixed_rules(folder, plan)
+        _refuse_mixed_designs(folder, plan)
         return plan
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Give --out a folder.")
@@ -47,6 +48,16 @@ def _refuse_mixed_rules(folder: Path, plan: Plan) -> None:
         raise UserError(
             f"The game of {folder} now behaves otherwise than when it was trained, so more "
             "training would mix two games in its results. Use another --out; this folder still "
+            "opens for report, eval and play."
+        )
+
+
+def _refuse_mixed_designs(folder: Path, plan: Plan) -> None:
+    outdated = {agent for cell in plan.cells.values() for agent in cell.outdated}
+    if jobs := lacking(folder, [job for job in plan.jobs() if job.agent in outdated]):
+        raise UserError(
+            f"`{jobs[0].agent}` now searches otherwise than when {folder} was trained, so more "
+            "training would mix two agents in its results. Use another --out; this folder still "
             "opens for report, eval and play."
         )
 

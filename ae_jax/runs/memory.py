@@ -9,6 +9,7 @@ import psutil
 from ae_jax import agents
 from ae_jax.envs.settings import is_game, is_own
 from ae_jax.errors import UserError
+from ae_jax.games.memo import MEMO_BYTES
 from ae_jax.runs.plan import Plan
 
 _PROCESS = 450 * 2**20  # Python, JAX and its compiler
@@ -29,7 +30,7 @@ def needed(plan: Plan, cell: str, gpus: int = 0) -> int:
     for job in (plan.job(cell, name) for name in plan.agents):
         agent, settings = agents.of(job), job.settings | (game if is_game(job.settings) else {})
         needs += [agent.memory(settings), gpus * _GPU_BATCH if agent.lane(settings) else 0]
-    return process(gpus) + max(needs)
+    return process(gpus) + max(needs) + MEMO_BYTES * is_game(held.settings)
 
 
 def limit() -> int:

@@ -17,12 +17,18 @@ from ae_jax.envs.opening import stored_task
 from ae_jax.envs.settings import is_game
 from ae_jax.envs.spaces import Spaces
 from ae_jax.errors import UserError
-from ae_jax.interfaces import Judgement
+from ae_jax.interfaces import Judgement, Shortlist
 from ae_jax.runs import checkpoints
 
 
 def _is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def _best(judged: Judgement | Shortlist) -> Any:
+    if isinstance(judged, Shortlist):
+        return judged.actions[:, 0]
+    return greedy_rows(judged.values, judged.mask)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,8 +53,8 @@ class Policy:
         answer = answer if _is_traced(answer) else jax.tree.map(np.array, answer)
         return jax.tree.map(lambda part: part[0], answer) if single else answer
 
-    def judge(self, observation: Any) -> Judgement:
-        """A bandit eliminates where estimate − width > threshold."""
+    def judge(self, observation: Any) -> Any:
+        """Returns a `Judgement`, or for templates a `Shortlist`."""
         return self._answer(observation, lambda judged: judged)
 
     def mask(self, observation: Any) -> Any:
@@ -57,7 +63,7 @@ class Policy:
 
     def act(self, observation: Any) -> Any:
         """Returns the best admissible action."""
-        number = self._answer(observation, lambda judged: greedy_rows(*judged[:2]))
+        number = self._answer(observation, _best)
         number = int(number) if isinstance(number, np.integer) else number
         xp = jnp if _is_traced(number) else np
         return self._spaces.actions.chosen(number, xp) if self._spaces else number

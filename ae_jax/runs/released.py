@@ -26,6 +26,7 @@ def migrated(config: dict[str, Any]) -> dict[str, Any]:
     inputs = {}
     for name, fields in config["inputs"].items():
         inputs[name] = named = dict(zip(_INPUT_FIELDS, fields, strict=False))
+        named["outdated"] = [agent for agent in config["agents"] if agent == "frontier"]
         if story := named["checksums"].get("story"):
             named["rules_version"] = 2 if story in _UNCHANGED_STORIES else 1
     for cell in config["cells"].values():

@@ -18,8 +18,23 @@ from ae_jax.interfaces import Agent, Judgement, Learner
 _ARCHIVE_BYTES = 2**28
 _QUEST = {"games": 20, "refit_every": 200}  # each step costs a point, so all agents share a horizon
 _OPEN = {"games": 50, "refit_every": 1000, "horizon": 400, "eval_every": 50_000}
-# A command's chance is a product of several, and few tries are of use.
-_TEMPLATES = {"actions": TEMPLATES, "beta": 1e-6, "threshold": 0.95}
+_TEMPLATES = {
+    "actions": TEMPLATES,
+    # A command's chance is a product of several, and few tries are of use.
+    "beta": 1e-6,
+    "threshold": 0.95,
+    # Many games pay single points, which must outweigh a walk and the things in hand.
+    "frontier_step_cost": 0.03,
+    "frontier_least_improvement": 0.015,
+    "frontier_item_bonus": 0.05,
+    "frontier_rewarded_item_bonus": 0.5,
+}
+_OF_TEMPLATES = {"frontier_try_share"}
+_OF_LISTS = {
+    *("frontier_propose", "frontier_propose_by_value"),
+    *("frontier_proposal_draws", "frontier_proposal_tries"),
+    *("frontier_no_op_tolerance", "frontier_idle_death_cost"),
+}
 
 
 class Frontier(Agent):
@@ -34,7 +49,8 @@ class Frontier(Agent):
         return mask | (_OPEN if given.task in OPEN_GAMES else _QUEST)
 
     def unused(self, settings: Settings) -> set[str]:
-        return settings.of(RefitSettings).idle()
+        others = _OF_LISTS if settings.actions == TEMPLATES else _OF_TEMPLATES
+        return settings.of(RefitSettings).idle() | others
 
     def memory(self, settings: Settings) -> int:
         return shared_bandit_bytes(settings) + _ARCHIVE_BYTES

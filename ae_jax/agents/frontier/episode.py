@@ -77,10 +77,11 @@ class Episode:
                 if self.achieved.get(step.action) is step:
                     del self.achieved[step.action]
             del self.trajectory[first : first + count], self.doubts[:count]
-            del self.states[first + 1 : first + 1 + count], self.totals[first + 1 : first + 1 + count]
+            after_them = slice(first + 1, first + 1 + count)
+            del self.states[after_them], self.totals[after_them]
 
-    def extend(self, step: Transition, change: int, survival: float) -> None:
-        """Adds a step, or drops the loop that it closes. Undoing a change has the same hash."""
+    def extend(self, step: Transition, change: int, survival: float) -> bool:
+        """Adds a step, or else drops the loop that it closes. Undoing a change has its hash."""
         world, expected, alive = self.totals[-1]
         world ^= change
         state = self._state(world)
@@ -88,7 +89,8 @@ class Episode:
             start = self.states.index(state)
             if score_of(self.trajectory[start:]) + step.reward == 0:
                 del self.trajectory[start:], self.states[start + 1 :], self.totals[start + 1 :]
-                return
+                return False
         self.trajectory.append(step)
         self.states.append(state)
         self.totals.append((world, expected + alive * survival * step.reward, alive * survival))
+        return True

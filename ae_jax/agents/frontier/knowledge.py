@@ -8,14 +8,12 @@ from ae_jax.agents.frontier.episode import Episode
 from ae_jax.agents.frontier.listed import Listed
 from ae_jax.agents.frontier.proposals import Proposals
 from ae_jax.agents.frontier.repertoire import Repertoire
-from ae_jax.agents.frontier.templated import Templated
 from ae_jax.agents.frontier.settings import FrontierSettings
 from ae_jax.agents.frontier.subgoals import Subgoals
+from ae_jax.agents.frontier.templated import Templated
 from ae_jax.agents.frontier.trajectories import Transition, View, id_of, transition_of, view_of
 from ae_jax.agents.frontier.world_model import WorldModel
 from ae_jax.core.templates import Templates
-from ae_jax.elimination.by_factors import K
-DOUBTS, DROPS, WAIT = int(K('DOUBTS',3)), K('DROPS',0), K('WAIT',1)
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Outcome
 from ae_jax.games.tasks import Task
@@ -40,7 +38,9 @@ class Knowledge:
         replies = {reply for where, reply in hidden if where == view.place}
         return self.model.local_lines(view) + sorted(replies)
 
-    def scene(self, look: str, inventory: str, hidden: Sequence[Cell] = (), doubts: Sequence[int] = ()) -> Any:
+    def scene(
+        self, look: str, inventory: str, hidden: Sequence[Cell] = (), doubts: Sequence[int] = ()
+    ) -> Any:
         view = view_of(look, inventory)
         return self.repertoire.scene(look, inventory, view, self.changes(view, hidden), doubts)
 
@@ -56,6 +56,7 @@ class Knowledge:
         if not episode.follower:
             self._learn_by_exploring(episode, texts, step, outcome, died)
         elif not (died or outcome.refused):
+            episode.retest = ()
             episode.drop_doubts()
             self._keep(episode, texts, step, outcome)
 
@@ -76,17 +77,19 @@ class Knowledge:
         if retest and (died or not shows):
             self._learn_from_repeat(episode, texts, step, outcome, retest[1])
         elif shows and not died:
-            if WAIT and (wait := self.repertoire.wait_for(outcome.reply)) is not None:
+            if (wait := self.repertoire.wait_for(outcome.reply)) is not None:
                 step = step._replace(action=wait)  # It was time that did it.
             discovery = self._is_discovery(episode, texts, step)
-            episode.drop_doubts(DOUBTS * (discovery or step.reward > 0))
+            episode.drop_doubts(search.frontier_doubts * (discovery or step.reward > 0))
             self._keep(episode, texts, step, outcome)
         elif not (died or outcome.refused or self.repertoire.is_stock(outcome.reply)):
             self._keep(episode, texts, step, outcome)
         # A death says little of what an action does, so it is tried again a few times.
         retries = search.frontier_death_retries
         if outcome.fault or not died or model.deaths(step.place, action) > retries:
-            self.repertoire.observe(scene, action, outcome, discovery and step.action == action, moved)
+            self.repertoire.observe(
+                scene, action, outcome, discovery and step.action == action, moved
+            )
 
     def _is_discovery(self, episode: Episode, texts: Texts, step: Transition) -> bool:
         if step.reward > 0:
@@ -122,7 +125,8 @@ class Knowledge:
         elif step.reward >= 0:
             presence = self._presence(texts, step)
             drops = step.loses and not (step.takes or step.reward) and step.place == step.next_place
-            if not drops or len(self.archive.entries) > cells or DROPS:
+            # Dozens of commands only put a thing down, and would crowd out the other effects.
+            if not drops or len(self.archive.entries) > cells:
                 self.model.record_effect(step, presence)
             if not outcome.terminal:
                 self._learn_goals(episode, texts, step, presence)
@@ -176,12 +180,12 @@ class Knowledge:
                 if only_once:
                     episode.hidden.append((step.place, reply))
                 if not (episode.follower or matters):
-                    episode.drop_doubts(DOUBTS - 1)
+                    episode.drop_doubts(self.search.frontier_doubts - 1)
                     doubts = [*episode.doubts, reply]
                     if reply not in self.model.retests:
                         episode.retest = step.action, reply
-        episode.doubts = doubts
-        episode.extend(step, change, self.model.survival(step.place, step.action))
+        added = episode.extend(step, change, self.model.survival(step.place, step.action))
+        episode.doubts = doubts if added else []
         if matters and self.update_archive(episode):
             self.model.record_discovery()
             episode.renew_budget(self.search.frontier_explore_steps)

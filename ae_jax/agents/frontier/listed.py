@@ -14,20 +14,27 @@ from ae_jax.elimination.choice import masked_draw, never_empty
 from ae_jax.elimination.wording import ABSENT, Scene, Wording
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Outcome
+from ae_jax.interfaces import Judgement
 
 
 class Listed(Repertoire):
-    def __init__(self, search: FrontierSettings, commands: Sequence[str], words: Dictionary) -> None:
+    def __init__(
+        self, search: FrontierSettings, commands: Sequence[str], words: Dictionary
+    ) -> None:
         self._search, self._eliminates = search, search.masks("acting")
         self.wording = wording = Wording(commands, words.stem)
         bound = float(search.beta), search.threshold, search.ridge
         self.eliminator = WordEliminator(wording, *bound)
         self.two_object_actions = [n for n in range(len(wording)) if wording.objects_of(n)[1:]]
 
-    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]) -> Scene:
+    def scene(
+        self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]
+    ) -> Scene:
         return Scene(str(view.place + sum(changes)), *self.wording.scene(look, inventory)[1:])
 
-    def observe(self, scene: Scene, action: int, outcome: Outcome, *_: bool) -> None:
+    def observe(
+        self, scene: Scene, action: int, outcome: Outcome, discovery: bool, moved: bool
+    ) -> None:
         self.eliminator.observe([scene], [action], [outcome.refused or outcome.fault])
 
     def untried(self, scene: Scene, model: WorldModel, rng: Generator) -> int | None:
@@ -44,6 +51,15 @@ class Listed(Repertoire):
             in_view = self.wording.presences(scene) < ABSENT
             return masked_draw(uniform, in_view) if in_view.any() else None
         return None
+
+    def kept(self, scene: Scene) -> np.ndarray:
+        return self.eliminator.mask(scene)
+
+    def judge(self, scene: Scene, chosen: int) -> Judgement:
+        actions = np.arange(len(self.wording))
+        _, *bounds = self.eliminator.judge(scene, actions)
+        is_chosen = actions == chosen
+        return Judgement(is_chosen.astype(np.float32), self.mask(scene) | is_chosen, *bounds)
 
     def mask(self, scene: Scene) -> np.ndarray:
         return never_empty(self.eliminator.mask(scene) & self._eliminates)

@@ -6,34 +6,35 @@ from ae_jax.agents.frontier.knowledge import Knowledge
 from ae_jax.agents.frontier.replanning import Replanner
 from ae_jax.agents.frontier.trajectories import Follower, Trajectory, transition_of
 from ae_jax.games.game import Outcome
-from ae_jax.elimination.by_factors import K
+
 
 class Policy:
     """For one episode. It learns nothing and draws no random number."""
 
     def __init__(self, known: Knowledge, plan: Trajectory, opening: Outcome) -> None:
         self._known, self._replanner = known, Replanner(known.model, known.subgoals, known.search)
-        self._episode = Episode(opening.look, opening.inventory, Follower(plan), replans=bool(K("REPLAN", 1)))
+        self._episode = Episode(opening.look, opening.inventory, Follower(plan), replans=True)
         self._episode.score, self._action = opening.score, -1
         self._pursued: set[int] = set()  # subgoals, each of which gets one try after the trajectory
 
     def act(self, seen: Outcome) -> int:
         """`seen` is what came of its last action, or the opening."""
         episode, known = self._episode, self._known
-        moved = (seen.look, seen.inventory) != (episode.look, episode.inventory)
+        unchanged = (seen.look, seen.inventory) == (episode.look, episode.inventory)
         if self._action >= 0:
             self._observe(seen)
-        if not episode.follower and not moved:
+        if unchanged and not episode.follower:
             return self._action
-        while episode.follower or self._pursue_a_subgoal():
-            assert episode.follower
-            if (action := self._replanner.action(episode, episode.follower)) is not None:
-                self._action = action
-                return action
+        while follower := episode.follower or self._to_a_subgoal():
+            episode.follower = follower
+            if (action := self._replanner.action(episode, follower)) is not None:
+                break
             episode.follower = None
-        scene = known.scene(episode.look, episode.inventory)
-        self._action = known.repertoire.harmless(scene, known.model.deadly_actions())
-        return self._action
+        else:
+            scene = known.scene(episode.look, episode.inventory)
+            action = known.repertoire.harmless(scene, known.model.deadly_actions())
+        self._action = action
+        return action
 
     def _observe(self, seen: Outcome) -> None:
         episode, subgoals, wording = self._episode, self._known.subgoals, self._known.wording
@@ -48,7 +49,7 @@ class Policy:
         if episode.follower:
             self._replanner.observe(episode, episode.follower, before, step, seen.refused)
 
-    def _pursue_a_subgoal(self) -> bool:
+    def _to_a_subgoal(self) -> Follower | None:
         """Heads for the most promising reward that is left, by a way on which none has died."""
         episode, known = self._episode, self._known
         paths = known.model.paths_from(episode.view.place, episode.blocked)
@@ -59,8 +60,8 @@ class Policy:
             if number not in self._pursued
             and not any(known.model.deaths(step.place, step.action) for step in path)
         ]
-        if options and K("PLAYON", 1):
-            _, path, number = max(options)
-            self._pursued.add(number)
-            episode.follower = Follower(path)
-        return bool(options and K("PLAYON", 1))
+        if not options:
+            return None
+        _, path, number = max(options)
+        self._pursued.add(number)
+        return Follower(path)

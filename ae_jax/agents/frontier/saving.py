@@ -14,9 +14,9 @@ from ae_jax.agents.frontier.subgoals import Attempts, Subgoal
 from ae_jax.agents.frontier.trajectories import Follower, Transition
 from ae_jax.agents.frontier.world_model import Effect
 from ae_jax.core import snapshots
+from ae_jax.core.tagged import CONTAINERS, items_of
 
 _RECORDS = {k.__name__: k for k in (Attempts, Candidate, Effect, Entry, Episode, Follower, Subgoal)}
-_CONTAINERS = {kind.__name__: kind for kind in (tuple, list, set, dict)}
 
 # The checkpoint format's name for a class, an attribute or a subgoal's key, where the code's
 # differs. A record's fields are stored by position, so their order is part of the format too.
@@ -62,8 +62,8 @@ def state(agent: Search, episodes: list[Episode]) -> dict[str, Any]:
         items: Iterable[Any]
         if kind in _RECORDS:
             items = (getattr(value, f.name) for f in dataclasses.fields(value) if f.init)
-        elif kind in _CONTAINERS:
-            items = value.items() if kind == "dict" else sorted(value) if kind == "set" else value
+        elif kind in CONTAINERS:
+            items = items_of(value)
             if kind in ("tuple", "list") and value and isinstance(value[0], Transition):
                 return ["legs", kind, [rows.setdefault(step, len(rows)) for step in value]]
         else:
@@ -72,7 +72,7 @@ def state(agent: Search, episodes: list[Episode]) -> dict[str, Any]:
 
     learned = plain([episodes, {name: getattr(of, name) for name, of in _owners(agent).items()}])
     return {
-        "eliminator": agent.knowledge.eliminator.state(),
+        "eliminator": agent.knowledge.repertoire.state(),
         "learned": snapshots.pack(learned),
         "legs": np.array(list(rows), np.int64),
     }
@@ -88,12 +88,12 @@ def load(agent: Search, saved: dict[str, Any]) -> list[Episode]:
         if kind == "Leg":
             return rows[items[0]]
         if kind == "legs":
-            return _CONTAINERS[items[0]](rows[number] for number in items[1])
+            return CONTAINERS[items[0]](rows[number] for number in items[1])
         items = list(map(whole, items))
-        return _RECORDS[kind](*items) if kind in _RECORDS else _CONTAINERS[kind](items)
+        return _RECORDS[kind](*items) if kind in _RECORDS else CONTAINERS[kind](items)
 
     episodes, values = whole(snapshots.unpack(saved["learned"]))
     for name, owner in _owners(agent).items():
         setattr(owner, name, values[name])
-    agent.knowledge.eliminator.load(saved["eliminator"])
+    agent.knowledge.repertoire.load(saved["eliminator"])
     return episodes

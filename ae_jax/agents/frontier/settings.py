@@ -19,6 +19,9 @@ class SearchSettings:
     frontier_overvisited: float = setting(
         3.0, float, "Multiple of the mean visits at which a place's steps count twice.", 0.01, 1e6
     )
+    frontier_doubts: int = setting(
+        3, int, "Most steps with no visible effect that are kept before a discovery.", 1, 1000
+    )
     frontier_trial: float = setting(
         0.12, float, "Share of episodes that try a candidate for the evaluation policy.", 0.001, 1
     )
@@ -174,6 +177,9 @@ class SearchSettings:
     frontier_max_unmet: int = setting(3, int, "Most unmet preconditions that count.", 0, 1000)
 
     # Exploration, with its rules in their order
+    frontier_try_share: float = setting(
+        0.65, float, "Templates: share of steps that try the best command in view.", 0.01, 0.99
+    )
     frontier_transfer: float = setting(
         0.5, float, "Chance to try an action that has moved or taken elsewhere.", 0, 1
     )

@@ -1,7 +1,9 @@
 """A story's templates, with elimination by factor."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
 from ae_jax.agents.frontier.repertoire import Repertoire
@@ -9,27 +11,48 @@ from ae_jax.agents.frontier.settings import FrontierSettings
 from ae_jax.agents.frontier.trajectories import View
 from ae_jax.agents.frontier.world_model import WorldModel
 from ae_jax.core.templates import Templates
-from ae_jax.elimination.by_factors import PROBE, FactorEliminator, Heard, K
+from ae_jax.elimination import rule
+from ae_jax.elimination.by_factors import PROBE, FactorEliminator, Heard
 from ae_jax.elimination.phrasing import Phrasing, Sight
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Outcome, Rules
 from ae_jax.games.signal import Verdict
+from ae_jax.interfaces import Shortlist
 
 _REJECTIONS = Verdict.REJECTED, Verdict.REFUSED, Verdict.QUESTION
-SHARE = K("SHARE", 0.65)
+_LEVEL_RATE = 0.004  # of its change at a step
+_LEAST_LEVEL = 1e-7
+_REASONS = {
+    "command": "it was tried",
+    "synonym": "a synonym of its template was tried",
+    "template": "its template gives stock replies",
+    "thing": "its thing answers all templates alike",
+    "slot": "its things get stock replies in these slots",
+    "missed": "its phrase is out of scope",
+    "alias": "its phrase is a synonym of another",
+    "loose": "its thing was only put down here",
+    "unprobed": "its phrase is still to be probed",
+}
 
 
 class Templated(Repertoire):
+    """Tries the best command in view while its chance reaches a level, and else moves on.
+
+    The level sinks until a set share of steps are such tries, so the best are tried first anywhere.
+    """
+
     def __init__(self, search: FrontierSettings, space: Templates, rules: Rules) -> None:
         self._search, self._space, self._eliminates = search, space, search.masks("acting")
-        self._verdict = rules.judge().verdict
+        self._verdict, self._level = rules.judge().verdict, 1.0
+        self._wait = space.index("wait") if "wait" in space else None
         self.wording = Phrasing(space, Dictionary(rules.story).stem)
         self.eliminator = FactorEliminator(self.wording, space, search.ridge, float(search.beta))
-        self._level = 1.0
-        self._wait = space.index("wait") if "wait" in space else None
 
-    def scene(self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]) -> Sight:
-        return self.wording.scene(look, inventory, view.place, (view.place, *changes, *doubts, *view.items))
+    def scene(
+        self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]
+    ) -> Sight:
+        features = view.place, *changes, *doubts, *view.items
+        return self.wording.scene(look, inventory, view.place, features)
 
     def observe(
         self, scene: Sight, action: int, outcome: Outcome, discovery: bool, moved: bool
@@ -47,32 +70,62 @@ class Templated(Repertoire):
         refusal = "\n" in reply and self._verdict(reply) is Verdict.DOUBTFUL
         return self._wait if refusal and self.is_stock(reply) else None
 
+    @property
+    def _least_chance(self) -> float:
+        return min(1 - self._search.threshold, self._level)
+
+    def _admits(self, chance: Any) -> Any:
+        """A chance is 1 − (estimate − width)."""
+        return rule.admits(1, chance, 1 - self._least_chance)
+
     def pressing(self, scene: Sight, rng: Generator) -> int | None:
         if not self._eliminates:
             return None
-        least = min(1 - self._search.threshold, self._level)
-        chance, action = self.eliminator.best(scene, rng.random(), least)
-        tries = chance >= 0.5 * least
-        self._level = min(1, self._level * (1 + 0.004 * (tries - SHARE)))
+        chance, action = self.eliminator.best(scene, rng.random(), self._least_chance)
+        tries = chance > 0 and self._admits(chance)
+        change = _LEVEL_RATE * (tries - self._search.frontier_try_share)
+        self._level = min(1.0, max(_LEAST_LEVEL, self._level * (1 + change)))
         return action if tries else None
 
     def untried(self, scene: Sight, model: WorldModel, rng: Generator) -> int | None:
-        return None if self._eliminates else self.eliminator.in_view(scene, rng)
+        return None if self._eliminates else self.eliminator.draw(scene, rng)
 
     def retry(self, scene: Sight, model: WorldModel, rng: Generator) -> int | None:
-        """Half are probes, since a thing may be there though no text names it."""
+        """Half are probes and half the words are unseen, since no text need name a thing."""
         share = self._search.unmasked_exploration + self._search.frontier_in_view * model.stagnation
         if not self._eliminates or (uniform := rng.random()) >= share:
             return None
-        return self.eliminator.in_view(scene, rng, PROBE if uniform < share / 2 else None, 0.5)
+        return self.eliminator.draw(scene, rng, PROBE if uniform < share / 2 else None, unseen=0.5)
 
     def any_admissible(self, scene: Sight, rng: Generator) -> int:
-        if self._eliminates:
-            return self.eliminator.best(scene, rng.random())[1]
-        return self.eliminator.in_view(scene, rng)
+        chance, action = self.eliminator.best(scene, rng.random()) if self._eliminates else (0, 0)
+        return action if chance else self.eliminator.draw(scene, rng)
 
     def harmless(self, scene: Sight, deadly: Collection[int]) -> int:
-        words = range(1, len(self._space.words))
-        absent = (w for w in words if w not in scene.in_room and w not in scene.held)
-        probes = (self._space.number(PROBE, word) for word in absent)
+        absent = sorted(self._space.nouns - scene.in_room.keys() - scene.held.keys())
+        probes = (self._space.number(PROBE, noun) for noun in absent)
         return next((action for action in probes if action not in deadly), 0)
+
+    def kept(self, scene: Sight) -> np.ndarray:
+        return self._admits(self.eliminator.listing(scene).chances)
+
+    def mask(self, scene: Sight) -> np.ndarray:
+        return self.kept(scene) | (not self._eliminates)
+
+    def judge(self, scene: Sight, chosen: int | None = None) -> Shortlist:
+        actions, chances, weakest = self.eliminator.listing(scene)
+        mask = self._admits(chances) | (not self._eliminates)
+        names, which = np.unique(weakest, return_inverse=True)
+        reasons = np.array([_REASONS[name] for name in names], object)[which]
+        listed = Shortlist(chances, mask, actions, np.where(mask, "", reasons))
+        if chosen is None:
+            return listed
+        others = (part[actions != chosen] for part in listed)
+        return Shortlist(*map(np.append, (1.0, True, chosen, ""), others, strict=True))
+
+    def state(self) -> dict[str, Any]:
+        return self.eliminator.state() | {"level": self._level}
+
+    def load(self, state: dict[str, Any]) -> None:
+        self.eliminator.load(state)
+        self._level = float(state["level"])

@@ -143,7 +143,7 @@ class Follower:
         return None
 
     def _unfinished(self, step: Transition, view: View) -> bool:
-        if step.next_place != step.place:
+        if step.next_place != step.place:  # as when waiting for a lift
             return True
         if not step.look or step.look == view.look:
             return False
