@@ -100,17 +100,18 @@ class FactorEliminator:
             self.scope.record_mentions(sight, things[:1], self._phrasing.mentions(heard.reply))
         usual = self._chances.usual_reply(template)
         worth = 0.0 if usual in (None, pattern) else _RARE_REPLY * surprise
-        proven = self._chances.proven_chance(template, things)
-        if proven or not self.replies.is_common(pattern):
-            claim = _RETRY * max(worth, proven)
+        claim = self._chances.proven_chance(template, things)
+        if len(things) == 2:  # `That doesn't fit the lock` speaks for the door, and for no key.
+            peculiar = [self.replies.peculiarity(pattern, n) * (usual != pattern) for n in (0, 1)]
+            of_things = tuple([0.0 if heard.discovery else 1 - share for share in peculiar])
+            claim = max(claim, _RARE_REPLY * max(peculiar) / 2)
+        else:  # Scenery answers all templates alike, whatever they usually say.
+            of_things = (float(again and usual != pattern),) * len(things)
+        if claim or not self.replies.is_common(pattern):
+            claim = _RETRY * max(claim, worth)
             self._obstacles.record(self._number(subject), action, sight.features, claim)
         else:
             self._obstacles.forget(self._number(subject), action)
-        if len(things) == 2:  # `That doesn't fit the lock` speaks for the door, and for no key.
-            peculiar = (self.replies.peculiarity(pattern, n) * (usual != pattern) for n in (0, 1))
-            of_things = tuple([0.0 if heard.discovery else 1 - share for share in peculiar])
-        else:  # Scenery answers all templates alike, whatever they usually say.
-            of_things = (float(again and usual != pattern),) * len(things)
         signals = Signals(0.0 if heard.discovery else 1 - worth, of_things)
         self._chances.record(template, subject, pattern, signals)
 

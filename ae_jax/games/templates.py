@@ -16,7 +16,7 @@ _NO_OBJECTS = (
     *PRONOUNS,
     *DIRECTIONS,
     *str.split("you me self myself yourself he she they anything something nothing everything"),
-    *str.split("all both every and but except then of"),
+    *str.split("all any another both each either every other and but except then of"),
 )
 
 

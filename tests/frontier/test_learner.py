@@ -17,8 +17,9 @@ def test_it_finds_the_demos_shortest_win_by_playing_and_counts_every_step(monkey
         assert one.play(3) == [[(119, 16, 35)] * 3]
 
 
-def test_a_restored_run_goes_on_exactly():
-    with opened() as first, opened() as second:
+@pytest.mark.parametrize("actions", ["demo", "templates"])
+def test_a_restored_run_goes_on_exactly(actions):
+    with opened(actions=actions) as first, opened(actions=actions) as second:
         train(first, 3000)
         second.restore(3000, [{k: v.copy() for k, v in first.snapshot()[0].items()}])
         for one in (first, second):

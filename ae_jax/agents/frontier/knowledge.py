@@ -65,9 +65,7 @@ class Knowledge:
     ) -> None:
         model, search, before = self.model, self.search, view_of(*texts)
         scene, action = self.scene(*texts, episode.hidden, episode.doubts), step.action
-        if episode.pressed:
-            episode.budget += 1
-        else:
+        if not episode.pressed:
             replies = (reply for place, reply in episode.hidden if place == step.place)
             relative_visits = model.record_visit(step.place, (*before.lines, *replies))
             episode.budget -= int(relative_visits / search.frontier_overvisited)

@@ -21,7 +21,7 @@ from ae_jax.interfaces import Shortlist
 
 _REJECTIONS = Verdict.REJECTED, Verdict.REFUSED, Verdict.QUESTION
 _LEVEL_RATE = 0.004  # of its change at a step
-_LEAST_LEVEL = 1e-7
+_LEAST_LEVEL = 5e-4
 _REASONS = {
     "command": "it was tried",
     "synonym": "a synonym of its template was tried",
