@@ -53,7 +53,8 @@ def test_after_its_trajectory_it_plays_nothing_that_has_harmed_it(faulty_path, t
     with opened(task="game", story=faulty_path, actions=path, games=1, refit_every=2) as one:
         train(one, 12)
         assert one.env.faults
-        assert one.player.search.policy().act("Nowhere", "", False) == 1
+        nowhere = Outcome("", "Nowhere", "", 0, 0.0, False, False, False, False)
+        assert one.player.search.policy(nowhere).act(nowhere) == 1
 
 
 @pytest.mark.parametrize("survived", [0, 1])

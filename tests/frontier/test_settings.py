@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ae_jax.agents.frontier import settings
+from ae_jax.agents.frontier import Frontier, settings
 from ae_jax.agents.frontier.settings import SearchSettings
 from ae_jax.core.settings import specs
 
+from ..support import jobs_of
 from .support import DEFAULTS, opened, train
 
 SPECS = specs(SearchSettings)
@@ -21,7 +22,7 @@ def test_the_code_reads_every_setting_and_no_other():
 
 
 def test_a_run_on_zork_reads_every_setting(zork_path, monkeypatch):
-    read = set()
+    read = {"frontier_try_share"}  # of templates
 
     def noting(self, name):
         read.add(name)
@@ -48,9 +49,11 @@ def test_defaults_are_within_bounds_and_in_the_manual():
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("shares", [(1, 0, 0), (0, 1, 0), (0.5, 0.5, 0), (0.2, 0.2, 0.6)])
-def test_training_runs_with_settings_at_their_bounds(shares):
-    rng, values = np.random.default_rng(0), {}
-    for name, spec in SPECS.items():
+@pytest.mark.parametrize("actions", ["demo", "templates"])
+def test_training_runs_with_settings_at_their_bounds(shares, actions):
+    rng, values = np.random.default_rng(0), {"actions": actions}
+    unused = Frontier().unused(jobs_of(task="demo", agents="frontier", **values)[0].settings)
+    for name, spec in ((name, spec) for name, spec in SPECS.items() if name not in unused):
         options = spec.low, spec.high, getattr(DEFAULTS, name)
         values[name] = spec.kind(rng.choice(options, p=shares))
     with opened(**values) as one:

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 
 from ae_jax.agents.frontier.episode import Episode
@@ -17,7 +19,7 @@ def replanned(plan, replanner, world, inventory="", drops_left=0):
     """Returns the commands played from A. `world` gives the next look, inventory and reward."""
     episode = Episode("A", inventory, replans=True, drops_left=drops_left)
     follower, rng, played = Follower(plan), np.random.default_rng(0), []
-    while (action := replanner.action(episode, follower, rng)) is not None:
+    while (action := replanner.action(episode, follower, rng.random())) is not None:
         before = episode.view
         *texts, reward = world(episode.look, episode.inventory, action)
         episode.see(*texts)
@@ -96,7 +98,9 @@ def test_something_is_put_down_when_an_item_is_too_heavy():
 
 def test_a_proposal_brings_an_item_to_the_thing_that_a_command_names_with_it():
     wording = Wording(["take rope", "tie rope to railing", "put coal in basket"], str)
-    proposals, rng = Proposals(wording, DEFAULTS), np.random.default_rng(0)
+    two = [n for n in range(len(wording)) if len(wording.objects_of(n)) > 1]
+    commands = SimpleNamespace(wording=wording, two_object_actions=two)
+    proposals, rng = Proposals(commands, DEFAULTS), np.random.default_rng(0)
     proposals.record_place(place("D"), wording.scene("A railing and a basket.", "").in_room)
     assert proposals.sample(rng) is None
     light, take = interaction("A", 7), interaction("B", 0, after="A rope")

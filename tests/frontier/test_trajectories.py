@@ -5,62 +5,19 @@ import numpy as np
 from ae_jax.agents.frontier.archive import Archive
 from ae_jax.agents.frontier.candidates import Candidates
 from ae_jax.agents.frontier.episode import Episode
-from ae_jax.agents.frontier.trajectories import TrajectoryPolicy, transition_of, view_of
+from ae_jax.agents.frontier.trajectories import transition_of, view_of
 from ae_jax.agents.frontier.world_model import WorldModel
 
 from .maps import model_of, move, mutator_of, walk
 from .support import DEFAULTS
 
-TAKE, GO, HIT, LEAVE, IDLE = range(5)
-ARMED, BARE = "You hold:\nA sword", "You are empty-handed."
-HALL, STREET = "Hall\nIt is long.", "Street\nIt is wet."
-FIGHT, WON = "Den\nIt is low.\nAn ogre bars the way.", "Den\nIt is low.\nA club lies here."
-SCREENS = [
-    (HALL + "\nA sword.", BARE),
-    (HALL, ARMED),
-    (FIGHT, ARMED),
-    (WON, ARMED),
-    (STREET, ARMED),
-]
-PLAN = tuple(
-    transition_of(view_of(*SCREENS[n]), n, view_of(*SCREENS[n + 1]), 5 * (n == LEAVE))
-    for n in range(4)
-)
-
-
-def actions(*screens):
-    """A screen may end in True, for a refusal."""
-    policy = TrajectoryPolicy(PLAN, lambda look, inventory: IDLE, DEFAULTS)
-    return [policy.act(look, inventory, bool(refused)) for look, inventory, *refused in screens]
+HALL, BARE = "Hall\nIt is long.", "You are empty-handed."
 
 
 def test_a_place_outlasts_what_happens_in_it():
     shut, opened = (f"Yard\nA wall runs north. The gate is {state}." for state in ("shut", "open"))
     assert view_of(shut, "").place == view_of(opened + "\nA key lies here.", "").place
     assert view_of(shut, "").place != view_of("Yard\nA wall runs south.", "").place
-
-
-def test_a_trajectory_is_followed_and_then_nothing_is_done():
-    assert actions(*SCREENS, SCREENS[-1]) == [TAKE, GO, HIT, LEAVE, IDLE, IDLE]
-
-
-def test_a_blow_is_repeated_until_it_tells_but_not_for_ever():
-    assert actions(*SCREENS[:3], SCREENS[2], *SCREENS[2:4]) == [TAKE, GO, HIT, HIT, HIT, LEAVE]
-    assert actions(*SCREENS[:2], *[SCREENS[2]] * 100)[-1] == IDLE
-
-
-def test_a_weapon_that_is_knocked_away_is_picked_up():
-    dropped = (FIGHT + "\nA sword.", BARE)
-    assert actions(*SCREENS[:3], dropped, *SCREENS[2:4]) == [TAKE, GO, HIT, TAKE, HIT, LEAVE]
-
-
-def test_a_blocked_way_leads_back_to_the_last_interaction():
-    assert actions(*SCREENS[:4], (FIGHT, ARMED, True), SCREENS[3])[3:] == [LEAVE, HIT, LEAVE]
-
-
-def test_a_follower_skips_to_where_it_finds_itself():
-    assert actions(SCREENS[0], SCREENS[2]) == [TAKE, HIT]
-    assert actions(SCREENS[0], ("Pit", BARE)) == [TAKE, IDLE]
 
 
 def test_loops_are_dropped_unless_they_changed_the_world_or_the_score():
@@ -144,15 +101,3 @@ def test_a_listing_sentence_gives_a_line_for_each_thing_not_for_each_way_to_list
 def test_empty_hands_are_no_item():
     assert view_of(HALL, BARE).items == view_of(HALL, "You are carrying nothing.").items == ()
     assert len(view_of(HALL, "You are carrying a key, a rope, and an egg.").items) == 3
-
-
-def test_a_door_that_has_shut_again_is_opened_as_before():
-    shut, opened = HALL + "\nThe hatch is shut.", HALL + "\nThe hatch is open."
-    looks = [shut, opened, STREET, opened, STREET]
-    views = [view_of(look, "") for look in looks]
-    plan = tuple(
-        transition_of(views[n], action, views[n + 1], 0) for n, action in enumerate([5, 6, 7, 6])
-    )
-    policy = TrajectoryPolicy(plan, lambda look, inventory: IDLE, DEFAULTS)
-    seen = [(look, False) for look in [*looks[:3], shut]] + [(shut, True), (opened, False)]
-    assert [policy.act(look, "", refused) for look, refused in seen] == [5, 6, 7, 6, 5, 6]

@@ -80,12 +80,13 @@ def test_no_command_leaves_the_game(zork_path, name):
 
 
 def play(task, seeds, commands):
+    """Returns each episode's outcomes, and then its last position."""
+    episodes = []
     with Actors(task, 1) as actors:
-        return [
-            [*actors.reset([0], [seed]), *(actors.step([0], [c])[0] for c in commands)]
-            + [actors.snapshot().tobytes()]
-            for seed in seeds
-        ]
+        for seed in seeds:
+            outcomes = actors.reset([0], [seed]) + [actors.step([0], [c])[0] for c in commands]
+            episodes.append([*outcomes, actors.snapshot().tobytes()])
+    return episodes
 
 
 def test_remembered_steps_equal_emulated_ones():
