@@ -108,7 +108,7 @@ class FactorEliminator:
         else:  # Scenery answers all templates alike, whatever they usually say.
             of_things = (float(again and usual != pattern),) * len(things)
         if claim or not self.replies.is_common(pattern):
-            claim = _RETRY * max(claim, worth)
+            claim = _RETRY * max(claim, worth) * self._chances.urgency(things) ** 2
             self._obstacles.record(self._number(subject), action, sight.features, claim)
         else:
             self._obstacles.forget(self._number(subject), action)

@@ -12,12 +12,15 @@ import numpy as np
 
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.factors import Factor, chance
-from ae_jax.elimination.scope import HAND, Scope
+from ae_jax.elimination.scope import HAND, TOLD, Scope
 
 # Ridges, in multiples of λ. After λ times as many stock replies, a factor's chance is a half.
 _TEMPLATE, _THING, _SLOT, _SYNONYM, _COMMAND = 20, 20, 5, 4, 0.1
 _SECOND_SLOT = 0.3  # the chance that a second thing is needed at all
-_PROVEN_CHANCE, _PROVEN_TRIES = 0.08, 30
+_ALL_HELD = 0.4  # for each thing. Such commands can be tried anywhere, so the room's go first.
+_UNSHOWN = 0.3  # for each thing of a pair that no look shows. Most are walls, floors and the air.
+_RESPONSE = 0.04  # the chance with any second thing, where one thing gets replies of its own
+_PROVEN_CHANCE, _PROVEN_USES = 0.08, 2
 _MOST_TRIES = 255
 
 type Subject = tuple[int, ...]  # a thing for each slot, or else (~room,), which is negative
@@ -74,6 +77,9 @@ class Chances:
         """A template's record is kept apart by which of its things are held."""
         return tuple([self._scope.things[n].where == HAND for n in things])
 
+    def urgency(self, things: Subject) -> float:
+        return _ALL_HELD ** len(things) if all(self._hands(things)) else 1.0
+
     def usual_reply(self, template: int) -> int | None:
         usual = self._groups[self._space.slots[template]].usual
         pattern, lead = usual[:, self._columns[template]].tolist()
@@ -83,7 +89,7 @@ class Chances:
         """Returns the chance of a template that is often of use, as a direction is, or else 0."""
         factor, column = self._groups[len(things)].by_template, self._columns[template]
         found = factor.chances(hands := self._hands(things)).item(column)
-        return found * (found > _PROVEN_CHANCE and factor.tries(hands, column) > _PROVEN_TRIES)
+        return found * (found > _PROVEN_CHANCE and factor.total(hands, column) >= _PROVEN_USES)
 
     def record(self, template: int, subject: Subject, pattern: int, signals: Signals) -> None:
         things, column = things_of(subject), self._columns[template]
@@ -114,10 +120,14 @@ class Chances:
         }
         if things:
             first, last = (self._by_thing.chances(things[n]).item() for n in (0, -1))
-            factors["thing"] = first * last
+            factors["thing"] = first * last * self.urgency(things)
         if len(things) == 2:
             first, last = (group.by_slot.chances((thing, n)) for n, thing in enumerate(things))
-            factors["slot"] = first * last * _SECOND_SLOT
+            unshown = sum([self._scope.things[n].where == TOLD for n in things])
+            # A tool fails on most things. If one thing responds, that says more than the rest.
+            response = np.maximum(*(group.by_slot.shares((t, n)) for n, t in enumerate(things)))
+            responds = _RESPONSE * response / factors["template"]
+            factors["slot"] = np.maximum(first * last * _SECOND_SLOT, responds) * _UNSHOWN**unshown
         return factors
 
     def of(self, subject: Subject) -> np.ndarray:

@@ -18,8 +18,8 @@ def chance(tries: Any, signals: Any, ridge: float, beta: float) -> Any:
 class Factor:
     def __init__(self, columns: int, ridge: float, beta: float) -> None:
         self._bound = ridge, beta
-        self._blank = np.array([0, 0, 1.0], np.float32)[:, None].repeat(columns, 1)
-        self._rows: dict[Hashable, np.ndarray] = {}  # each has tries, signals and chances
+        self._blank = np.array([0, 0, 1, 0], np.float32)[:, None].repeat(columns, 1)
+        self._rows: dict[Hashable, np.ndarray] = {}  # tries, signals, chances and shares
 
     def add(self, key: Hashable, column: int, signal: float) -> None:
         if (row := self._rows.get(key)) is None:
@@ -27,9 +27,16 @@ class Factor:
         row[0, column] = tries = row.item(0, column) + 1
         row[1, column] = signals = row.item(1, column) + signal
         row[2, column] = min(1, chance(tries, signals, *self._bound))
+        row[3, column] = (tries - signals) / (tries + 1)
 
-    def tries(self, key: Hashable, column: int) -> float:
-        return self._rows.get(key, self._blank).item(0, column)
+    def total(self, key: Hashable, column: int) -> float:
+        """Returns how many tries were of use."""
+        row = self._rows.get(key, self._blank)
+        return row.item(0, column) - row.item(1, column)
+
+    def shares(self, key: Hashable) -> np.ndarray:
+        """Returns the share of tries that were of use. Unlike a chance, it starts at 0."""
+        return self._rows.get(key, self._blank)[3]
 
     def chances(self, key: Hashable) -> np.ndarray:
         return self._rows.get(key, self._blank)[2]

@@ -73,7 +73,7 @@ class Knowledge:
         retest, episode.retest = episode.retest, ()
         shows = episode.view != before or step.reward or self._looks_like_a_move(action, outcome)
         if retest and (died or not shows):
-            self._learn_from_repeat(episode, texts, step, outcome, retest[1])
+            self._learn_from_repeat(episode, texts, step, outcome, *retest[1:])
         elif shows and not died:
             if (wait := self.repertoire.wait_for(outcome.reply)) is not None:
                 step = step._replace(action=wait)  # It was time that did it.
@@ -99,11 +99,18 @@ class Knowledge:
         return bool(step.takes or not step.loses) and self.model.is_news(episode.view)
 
     def _learn_from_repeat(
-        self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome, first: int
+        self,
+        episode: Episode,
+        texts: Texts,
+        step: Transition,
+        outcome: Outcome,
+        first: int,
+        repeats: int,
     ) -> None:
         """A command that changed nothing in view mattered if its repeat gets another reply."""
         self.repertoire.observe_repeat(outcome.reply)
-        varies = self._reply_id(step.action, outcome) != first  # as the blows of a fight do
+        reply = self._reply_id(step.action, outcome)
+        varies = reply != first  # as the blows of a fight do
         refused = outcome.refused or outcome.fault or self.repertoire.is_stock(outcome.reply)
         self.model.retests[first] = varies, refused
         if varies:
@@ -114,6 +121,8 @@ class Knowledge:
         if varies and refused and not outcome.terminal:
             episode.hidden.append((step.place, first))
             self.update_archive(episode)
+        elif varies and repeats < self.search.frontier_max_repeats:
+            episode.retest = step.action, reply, repeats + 1
 
     def _keep(self, episode: Episode, texts: Texts, step: Transition, outcome: Outcome) -> None:
         """Adds an accepted step to the trajectory, and learns what it does."""
@@ -180,8 +189,10 @@ class Knowledge:
                 if not (episode.follower or matters):
                     episode.drop_doubts(self.search.frontier_doubts - 1)
                     doubts = [*episode.doubts, reply]
-                    if reply not in self.model.retests:
-                        episode.retest = step.action, reply
+                if not episode.follower and (
+                    reply not in self.model.retests or matters > only_once
+                ):
+                    episode.retest = step.action, reply, 1
         added = episode.extend(step, change, self.model.survival(step.place, step.action))
         episode.doubts = doubts if added else []
         if matters and self.update_archive(episode):

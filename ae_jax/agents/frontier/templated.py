@@ -51,7 +51,8 @@ class Templated(Repertoire):
     def scene(
         self, look: str, inventory: str, view: View, changes: Sequence[int], doubts: Sequence[int]
     ) -> Sight:
-        features = view.place, *changes, *doubts, *view.items
+        # The sum is new too when a line has gone, as a troll's does.
+        features = view.place, view.place + sum(changes), *changes, *doubts, *view.items
         return self.wording.scene(look, inventory, view.place, features)
 
     def observe(
