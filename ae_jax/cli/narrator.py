@@ -111,5 +111,5 @@ class Narrator:
             return "no verdict: this is not one of the agent's commands"
         for at in np.flatnonzero(_actions(judged) == self._scene.commands.index(command))[:1]:
             kind = "admissible" if judged.mask[at] else "eliminated"
-            return f"{kind}: value {judged.values[at]:.3f}, {self._reason(judged, at)}"
+            return f"{kind}: value {judged.values[at]:.3f}, {self._reason(judged, int(at))}"
         return "eliminated: its phrases are not the names of things in view"

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import re
 from collections.abc import Sequence
+from typing import Any
 
 SLOT = "OBJ"
 MAX_TEMPLATES, MAX_WORDS = 1000, 8000  # so that an action's number has at most 63 bits
@@ -61,10 +62,10 @@ class Templates:
         adjective, noun = divmod(phrase, len(self.words))
         return f"{self.words[adjective]} {self.words[noun]}".strip()
 
-    def number[N](self, template: N, first: N | int = 0, second: N | int = 0) -> N:
+    def number(self, template: Any, first: Any = 0, second: Any = 0) -> Any:
         """Takes numbers, or arrays of them."""
         phrases = len(self.words) ** 2
-        return (template * phrases + first) * phrases + second  # type: ignore[operator]
+        return (template * phrases + first) * phrases + second
 
     def parts(self, number: int) -> tuple[int, int, int]:
         """Returns the template and both phrases."""

@@ -29,7 +29,7 @@ type Benchmark = dict[str, Any]  # as in summary.json
 def summarise(folder: Folder, cells: list[CellSummary]) -> Benchmark:
     """Is empty unless the sweep has scores on several of the benchmark's stories."""
     with resources.files(__package__).joinpath("jericho.csv").open() as file:
-        published = {row["sha256"]: row for row in csv.DictReader(file)}
+        published: dict[str, Any] = {row["sha256"]: row for row in csv.DictReader(file)}
     scores: dict[str, dict[str, list[float]]] = collections.defaultdict(dict)
     for cell in cells:
         others = text.settings({k: v for k, v in cell["settings"].items() if k != "story"})

@@ -3,10 +3,10 @@ import pytest
 
 from ae_jax.core import snapshots, tagged
 from ae_jax.core.templates import Templates
-from ae_jax.elimination.by_factors import FactorEliminator, Heard
-from ae_jax.elimination.factors import Factor
-from ae_jax.elimination.obstacles import Obstacles
-from ae_jax.elimination.phrasing import Phrasing
+from ae_jax.elimination.by_factors.eliminator import FactorEliminator, Heard
+from ae_jax.elimination.by_factors.factors import Factor
+from ae_jax.elimination.by_factors.obstacles import Obstacles
+from ae_jax.elimination.by_factors.phrasing import Phrasing
 
 JUNK = [f"junk{n}" for n in range(14)]
 WORDS = ("", "brass", "door", "key", "lamp", "lantern", "sky", "smell", *JUNK)

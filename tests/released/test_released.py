@@ -82,7 +82,7 @@ def test_a_folder_answers_alike_and_stays_as_it_was(unpack, version, kind):
     assert stored(folder.out) == before
 
 
-@each_folder("stranger", "frontier_paper")
+@each_folder("stranger", "words", "frontier_paper")
 def test_a_folder_extends_alike(unpack, version, kind):
     folder = unpack(version, kind)
     settings = folder.settings
@@ -138,6 +138,13 @@ def test_format_1_kept_the_curly_quotes_of_a_refusal(unpack, tmp_path):
     checksums["refusals"] = hashlib.sha256(json.dumps(phrases).encode()).hexdigest()
     (folder.out / "config.json").write_text(json.dumps(config))
     assert_alike(ae_jax.load(folder.out).evaluate(2), folder.eval)
+
+
+def test_a_frontier_of_an_earlier_design_is_not_extended(unpack):
+    folder = unpack(2, "words")
+    for _ in ("as released", "once migrated"):
+        assert "`frontier` now searches otherwise" in refusal(folder, kinds.longer(folder.settings))
+        assert_alike(kinds.metrics(ae_jax.train(folder.out, **folder.settings)), folder.metrics)
 
 
 def test_the_frontier_alone_needs_no_vectors(unpack, tmp_path):

@@ -43,7 +43,7 @@ class Frontier(Agent):
 
     def defaults(self, given: Settings) -> dict[str, Any]:
         check_mask("frontier", given)
-        mask = SHARED_BOUND | {"refit_growth": 0.05, "unmasked_exploration": 0.07}
+        mask: dict[str, Any] = SHARED_BOUND | {"refit_growth": 0.05, "unmasked_exploration": 0.07}
         if getattr(given, "actions", TEMPLATES if given.task == "game" else None) == TEMPLATES:
             mask |= _TEMPLATES
         return mask | (_OPEN if given.task in OPEN_GAMES else _QUEST)

@@ -14,6 +14,8 @@ from ae_jax.agents.frontier.trajectories import (
     view_of,
 )
 
+type Retest = tuple[int, ...]  # nothing; or an action to repeat, its last reply, and its repeats
+
 
 @dataclasses.dataclass(slots=True)
 class Episode:
@@ -35,7 +37,7 @@ class Episode:
     budget: int = 0  # steps left to explore
     score: int = 0
     total_reward: float = 0.0  # if it did nothing more
-    retest: tuple[int, ...] = ()  # an action to repeat, its last reply, and its repeats
+    retest: Retest = ()
     hidden: list[Cell] = field(default_factory=list)  # its changes that no look shows
     collected: set[int] = field(default_factory=set)  # the numbers of its subgoals
     achieved: Achievements = field(default_factory=dict)

@@ -40,7 +40,7 @@ class Proposals:
         if not self._actions:
             return None
         drawn = rng.integers(len(self._actions), size=self._search.frontier_proposal_draws)
-        actions = (self._actions[n] for n in drawn)
+        actions = (self._actions[n] for n in drawn.tolist())
         pairs = ((place, action) for action in actions for place in self._places_for(action))
         options = [(self.proposed.get(pair, 0), pair) for pair in pairs if pair not in self.solved]
         if not options:

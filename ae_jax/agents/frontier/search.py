@@ -5,6 +5,7 @@ import numpy as np
 from ae_jax.agents.frontier.episode import Episode
 from ae_jax.agents.frontier.explorer import Explorer
 from ae_jax.agents.frontier.knowledge import Knowledge
+from ae_jax.agents.frontier.learning import Learning
 from ae_jax.agents.frontier.policy import Policy
 from ae_jax.agents.frontier.replanning import Replanner
 from ae_jax.agents.frontier.returning import Returner
@@ -20,7 +21,7 @@ class Search:
         self._step_reward = STEP_REWARD * task.has_goal
         self.knowledge = known = Knowledge(settings, task)
         self.returner = Returner(known, deterministic)
-        self.explorer = Explorer(known)
+        self.explorer, self._learning = Explorer(known), Learning(known)
         self._replanner = Replanner(known.model, known.subgoals, settings)
 
     def policy(self, opening: Outcome) -> Policy:
@@ -60,7 +61,7 @@ class Search:
         length = len(episode.history) if outcome.terminal else self._settings.horizon
         episode.total_reward = episode.score + self._step_reward * length
         episode.budget -= not episode.returning
-        self.knowledge.learn(episode, texts, step, outcome)
+        self._learning.learn(episode, texts, step, outcome)
         if step.reward > 0:
             episode.renew_budget(self._settings.frontier_explore_steps)
             if self._deterministic:

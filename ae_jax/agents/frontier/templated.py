@@ -12,8 +12,8 @@ from ae_jax.agents.frontier.trajectories import View
 from ae_jax.agents.frontier.world_model import WorldModel
 from ae_jax.core.templates import Templates
 from ae_jax.elimination import rule
-from ae_jax.elimination.by_factors import PROBE, FactorEliminator, Heard
-from ae_jax.elimination.phrasing import Phrasing, Sight
+from ae_jax.elimination.by_factors.eliminator import PROBE, FactorEliminator, Heard
+from ae_jax.elimination.by_factors.phrasing import Phrasing, Sight
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Outcome, Rules
 from ae_jax.games.signal import Verdict
@@ -121,8 +121,8 @@ class Templated(Repertoire):
         listed = Shortlist(chances, mask, actions, np.where(mask, "", reasons))
         if chosen is None:
             return listed
-        others = (part[actions != chosen] for part in listed)
-        return Shortlist(*map(np.append, (1.0, True, chosen, ""), others, strict=True))
+        parts = zip((1.0, True, chosen, ""), listed, strict=True)
+        return Shortlist._make(np.append(first, rest[actions != chosen]) for first, rest in parts)
 
     def state(self) -> dict[str, Any]:
         return self.eliminator.state() | {"level": self._level}

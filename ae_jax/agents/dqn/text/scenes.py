@@ -96,5 +96,5 @@ class SceneStates:
 
 def text_states(settings: TextSettings, task: Task, needs_scenes: bool) -> TextStates | SceneStates:
     if needs_scenes or settings.reads_commands or settings.leads:
-        return SceneStates(settings, Wording(task.commands, Dictionary(task.story).stem))
+        return SceneStates(settings, Wording(task.listed, Dictionary(task.story).stem))
     return TextStates(settings)

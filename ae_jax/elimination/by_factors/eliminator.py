@@ -8,11 +8,11 @@ import numpy as np
 
 from ae_jax.core import snapshots, tagged
 from ae_jax.core.templates import Templates
-from ae_jax.elimination.chances import Chances, Signals, Subject, things_of
-from ae_jax.elimination.obstacles import Obstacles, Retry
-from ae_jax.elimination.phrasing import Phrasing, Sight
-from ae_jax.elimination.replies import Replies
-from ae_jax.elimination.scope import Scope
+from ae_jax.elimination.by_factors.chances import Chances, Signals, Subject, things_of
+from ae_jax.elimination.by_factors.obstacles import Obstacles, Retry
+from ae_jax.elimination.by_factors.phrasing import Phrasing, Sight
+from ae_jax.elimination.by_factors.replies import Replies
+from ae_jax.elimination.by_factors.scope import Scope
 
 PROBE = 0  # the template that tells what is in scope
 _RARE_REPLY = 0.2  # what a reply that was never heard is worth, beside a discovery

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ae_jax.core.templates import Templates
-from ae_jax.elimination.factors import Factor, chance
-from ae_jax.elimination.scope import HAND, TOLD, Scope
+from ae_jax.elimination.by_factors.factors import Factor, chance
+from ae_jax.elimination.by_factors.scope import HAND, TOLD, Scope
 
 # Ridges, in multiples of λ. After λ times as many stock replies, a factor's chance is a half.
 _TEMPLATE, _THING, _SLOT, _SYNONYM, _COMMAND = 20, 20, 5, 4, 0.1

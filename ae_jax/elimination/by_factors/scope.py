@@ -10,7 +10,7 @@ from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
 from ae_jax.core.templates import Templates
-from ae_jax.elimination.phrasing import Sight
+from ae_jax.elimination.by_factors.phrasing import Sight
 
 # In the place of a room: held; lying anywhere, after it was once held; told of only by replies.
 HAND, LOOSE, TOLD = -1, -2, -3

@@ -1,0 +1,1 @@
+"""Elimination among templates, which are too many to judge one by one. See docs/templates.md."""
