@@ -15,6 +15,7 @@ _AGENT_CASES = {
     ("zork", None): " in open games",
     ("egg", "dictionary"): " with a dictionary",
     ("zork", "dictionary"): " with an open game's dictionary",
+    ("game", "templates"): " with templates",
 }
 
 

@@ -46,9 +46,7 @@ def resolved(
     differing, acting = {}, set[str]()
     # Where agents differ, the cell shows the value of the one that comes first among ours.
     for name in dict.fromkeys([*(name for name in agents.NAMES if name in names), *names]):
-        for_all: dict[str, Any] = {
-            key: common[key] for key in ("steps", "actions") if key in common
-        }
+        for_all = {key: value for key, value in common.items() if key in ("steps", "actions")}
         settings = values.resolve({**given, **for_all}, own, name, own_agents.get(name))
         if name != "frontier" and getattr(settings, "actions", None) == TEMPLATES:
             raise UserError(

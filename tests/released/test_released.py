@@ -71,7 +71,7 @@ def refusal(folder, settings):
     return str(error.value)
 
 
-@each_folder()
+@each_folder("words")
 def test_a_folder_answers_alike_and_stays_as_it_was(unpack, version, kind):
     folder = unpack(version, kind)
     before = stored(folder.out)
@@ -138,6 +138,20 @@ def test_format_1_kept_the_curly_quotes_of_a_refusal(unpack, tmp_path):
     checksums["refusals"] = hashlib.sha256(json.dumps(phrases).encode()).hexdigest()
     (folder.out / "config.json").write_text(json.dumps(config))
     assert_alike(ae_jax.load(folder.out).evaluate(2), folder.eval)
+
+
+def test_a_stored_frontier_knows_the_same_and_now_plays_on(unpack):
+    folder = unpack(2, "words")
+    before = stored(folder.out)
+    now = kinds.answers(folder.out, None, folder.observations)
+    assert_alike(now, {"metrics": folder.metrics, "summary": folder.summary})
+    # `shared` has the first half of each list.
+    assert_alike(now["eval"][:2], folder.eval[:2])
+    assert_alike(now["judgements"][:2], folder.judgements[:2])
+    for judged, then in zip(now["judgements"][2:], folder.judgements[2:], strict=True):
+        assert_alike(judged, {name: then[name] for name in ("estimate", "width")})
+    assert [row["return"] for row in (folder.eval[2], now["eval"][2])] == [-6, -1]
+    assert stored(folder.out) == before
 
 
 def test_a_frontier_of_an_earlier_design_is_not_extended(unpack):
