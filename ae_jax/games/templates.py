@@ -11,6 +11,7 @@ from ae_jax.games.grammar import read_grammar
 from ae_jax.games.story import Story
 
 _PROBES = ("examine", "read", "take")  # the least harmful first
+_LONGEST_PHRASE = "x" * 9 + " " + "x" * 9
 # They are in view everywhere, and name no one thing.
 _NO_OBJECTS = (
     *PRONOUNS,
@@ -31,16 +32,20 @@ def story_templates(story: Story, dictionary: Dictionary) -> list[str]:
 
     def is_playable(template: str) -> bool:
         verb = words.get(dictionary.stem(template.split()[0]))
-        harmless = guard.objection(template.replace(SLOT, "it")) is None
         # `inventory wide` and its like change the game's text.
         acts = template.split()[0].isalpha() and "invent" not in template
-        return bool(verb and not verb.meta and acts and harmless)
+        return bool(verb and not verb.meta and acts and _can_be_typed(template, guard))
 
     probe = next((verb for verb in _PROBES if dictionary.stem(verb) in words), _PROBES[0])
     given = dict.fromkeys(TemplateActionGenerator(bindings).templates)
     for spelling in (probe, dictionary.stem(probe)):
         given.pop(f"{spelling} {SLOT}", None)
-    return [f"{probe} {SLOT}", *(t for t in given if t.count(SLOT) <= 2 and is_playable(t))]
+    return [f"{probe} {SLOT}", *(t for t in given if is_playable(t))]
+
+
+def _can_be_typed(template: str, guard: Guard) -> bool:
+    has_whole_slots = template.count(SLOT) == template.split()[1:].count(SLOT) <= 2
+    return has_whole_slots and not guard.objection(template.replace(SLOT, _LONGEST_PHRASE))
 
 
 def _every_verb(dictionary: Dictionary) -> list[str]:
@@ -66,5 +71,10 @@ def filled(templates: Sequence[str], dictionary: Dictionary) -> Templates:
             f"This story has {len(templates):,} templates and {len(words):,} words; the limits are "
             f"{MAX_TEMPLATES:,} and {MAX_WORDS:,}. Give --actions a file of commands."
         )
+    # The templates may come from a stranger's run folder.
+    if not all(_can_be_typed(one, guard) for one in templates) or templates[0].count(SLOT) != 1:
+        raise UserError("The run's templates are damaged. Restore them, or use another folder.")
+    if not words:
+        raise UserError("This story has no words for objects. Give --actions a file of commands.")
     nouns = (n for n, text in enumerate(words, 1) if dictionary.words[text].noun or not marked)
     return Templates(tuple(templates), ("", *words), frozenset(nouns), dictionary.word_length)

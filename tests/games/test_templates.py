@@ -40,6 +40,12 @@ def test_the_largest_space_has_64_bit_numbers():
         filled(["jump"] * 1001, Dictionary(read_story(DEMO_PATH)))
 
 
+@pytest.mark.parametrize("template", ["OBJ", "savOBJ", "quit", "x OBJ OBJ OBJ", "x" * 60 + " OBJ"])
+def test_a_stored_template_that_could_do_harm_is_refused(template):
+    with pytest.raises(UserError, match="templates are damaged"):
+        load_task("demo", actions="templates", commands=["read OBJ", template])
+
+
 def test_a_stored_template_is_only_text():
     assert Templates(("say {0.real} OBJ",), WORDS, frozenset(), 6)[16] == "say {0.real} box"
 
