@@ -15,7 +15,8 @@ from ae_jax.report.stats import median
 if __name__ == "__main__":
     scores = collections.defaultdict(lambda: collections.defaultdict(list))
     for row in csv.DictReader(sys.stdin):
-        agent, seed, _, score, _, *swept = row.values()
+        score = row.pop("score")
+        agent, seed, _, _, _, *swept = row.values()
         scores[" ".join([agent, *(Path(value).name for value in swept)])][seed].append(float(score))
     print("| run | median | each seed | episodes |\n| --- | --- | --- | --- |")
     for run, seeds in scores.items():
