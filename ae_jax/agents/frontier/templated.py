@@ -121,7 +121,8 @@ class Templated(Repertoire):
         listed = Shortlist(chances, mask, actions, np.where(mask, "", reasons))
         if chosen is None:
             return listed
-        parts = zip((1.0, True, chosen, ""), listed, strict=True)
+        its_own: list[Any] = [1.0, True, chosen, ""]
+        parts = zip(its_own, listed, strict=True)
         return Shortlist._make(np.append(first, rest[actions != chosen]) for first, rest in parts)
 
     def state(self) -> dict[str, Any]:
