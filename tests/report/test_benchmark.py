@@ -22,7 +22,8 @@ def summary_of(scores):
         }
         for game, values in scores.items()
     ]
-    return benchmark.summarise(SimpleNamespace(path=Path(), config={"inputs": inputs}), cells)
+    config = {"axes": {"story": list(scores)}, "inputs": inputs}
+    return benchmark.summarise(SimpleNamespace(path=Path(), config=config), cells)
 
 
 def test_the_table_has_worked_means_for_the_games_that_it_knows():
