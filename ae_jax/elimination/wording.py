@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,13 @@ class Scene(NamedTuple):
     place: str  # a room's title and description. It changes with a door, not with what lies about.
     in_room: tuple[int, ...]  # the numbers of object words
     held: tuple[int, ...]
+
+
+def presence_of(words: Sequence[int], in_room: Container[int], held: Container[int]) -> int:
+    bits = 0
+    for word in words:
+        bits |= HELD if word in held else IN_ROOM if word in in_room else ABSENT
+    return bits
 
 
 class Wording:
@@ -81,7 +88,4 @@ class Wording:
 
     def presence(self, scene: Scene, action: int) -> int:
         """Equals `presences` for one command, without NumPy's cost for each call."""
-        bits = 0
-        for word in self._words_of[action]:
-            bits |= HELD if word in scene.held else IN_ROOM if word in scene.in_room else ABSENT
-        return bits
+        return presence_of(self._words_of[action], scene.in_room, scene.held)

@@ -28,10 +28,12 @@ type Benchmark = dict[str, Any]  # as in summary.json
 
 def summarise(folder: Folder, cells: list[CellSummary]) -> Benchmark:
     """Is empty unless the sweep has scores on several of the benchmark's stories."""
+    if "story" not in folder.config["axes"]:
+        return {}
     with resources.files(__package__).joinpath("jericho.csv").open() as file:
         published: dict[str, Any] = {row["sha256"]: row for row in csv.DictReader(file)}
     scores: dict[str, dict[str, list[float]]] = collections.defaultdict(dict)
-    for cell in cells if "story" in folder.config["axes"] else ():
+    for cell in cells:
         others = text.settings({k: v for k, v in cell["settings"].items() if k != "story"})
         for agent, own in cell["agents"].items():
             if final := own[measures.FINAL_SCORE.key]:

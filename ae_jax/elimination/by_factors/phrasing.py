@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ae_jax.core.templates import Templates
-from ae_jax.elimination.wording import ABSENT, HELD, IN_ROOM
+from ae_jax.elimination.wording import presence_of
 
 _TOKEN = re.compile(r"\w+(?:['-]\w+)*|\S|\n")
 _JOINT = re.compile("['-]")
@@ -67,7 +67,4 @@ class Phrasing:
         )
 
     def presence(self, scene: Sight, action: int) -> int:
-        bits = 0
-        for word in self.objects_of(action):
-            bits |= HELD if word in scene.held else IN_ROOM if word in scene.in_room else ABSENT
-        return bits
+        return presence_of(self.objects_of(action), scene.in_room, scene.held)
