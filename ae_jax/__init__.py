@@ -1,7 +1,8 @@
 """Action elimination for reinforcement learning, on JAX."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ae_jax.core import lazy
 
 if TYPE_CHECKING:
     from ae_jax.agents.host_agent import HostAgent
@@ -10,12 +11,12 @@ if TYPE_CHECKING:
     from ae_jax.interfaces import Judgement
 
 __all__ = ["HostAgent", "Judgement", "Run", "load", "nothing_changed", "train"]
-_HOMES = {"HostAgent": "agents.host_agent", "Judgement": "interfaces"}
-_HOMES["nothing_changed"] = "envs.own.signals"
-
-
-def __getattr__(name: str) -> Any:
-    # On first use: every worker process imports this package, and needs none of these.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"ae_jax.{_HOMES.get(name, 'api')}"), name)
+__getattr__ = lazy.exports(
+    __name__,
+    {
+        "agents.host_agent": "HostAgent",
+        "api": "Run load train",
+        "envs.own.signals": "nothing_changed",
+        "interfaces": "Judgement",
+    },
+)

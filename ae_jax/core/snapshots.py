@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-import jax
 import numpy as np
 
 from ae_jax.core.jobs import Arrays
@@ -11,12 +10,16 @@ from ae_jax.core.jobs import Arrays
 
 def flatten(tree: Any) -> Arrays:
     """Names each leaf of a pytree by its path."""
+    import jax  # `pack` also serves processes that have no use for it.
+
     leaves = jax.tree.leaves_with_path(tree)
     return {_name(path): np.asarray(leaf) for path, leaf in leaves}
 
 
 def unflatten(template: Any, saved: Arrays, prefix: str = "") -> Any:
     """Returns a pytree built like `template`, with the saved leaves."""
+    import jax
+
     return jax.tree.map_with_path(lambda path, _: saved[prefix + _name(path)], template)
 
 
@@ -30,4 +33,6 @@ def unpack(array: np.ndarray) -> Any:
 
 
 def _name(path: Any) -> str:
+    import jax
+
     return jax.tree_util.keystr(path, simple=True, separator=".")

@@ -2,10 +2,6 @@
 
 from typing import Any
 
-import jax
-import jax.numpy as jnp
-from jax.typing import ArrayLike
-
 
 def bounds(tries: Any, refusals: Any, ridge: float, beta: Any) -> tuple[Any, Any]:
     """Returns estimates and widths. NumPy's arrays stay NumPy's, which spares a call to JAX."""
@@ -13,6 +9,6 @@ def bounds(tries: Any, refusals: Any, ridge: float, beta: Any) -> tuple[Any, Any
     return refusals / weight, (beta / weight) ** 0.5
 
 
-def log_det_gain(tries: jax.Array, ridge: ArrayLike) -> jax.Array:
+def log_det_gain(tries: Any, ridge: Any) -> Any:
     """Returns how much log det V grows when a pair that has had `tries` is tried once more."""
-    return jnp.log1p(1 / (ridge + tries))
+    return tries.__array_namespace__().log1p(1 / (ridge + tries))

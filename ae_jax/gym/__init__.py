@@ -1,9 +1,8 @@
 """For other libraries' agents: our games as Gymnasium environments, and a mask that is learned."""
 
-from typing import Any
-
 import gymnasium
 
+from ae_jax.core import lazy
 from ae_jax.envs.own.signals import nothing_changed
 from ae_jax.games.kinds import GAME_TASKS
 from ae_jax.gym.games import GameEnv
@@ -16,10 +15,4 @@ __all__ = ["GameEnv", "LearnedMask", "VectorLearnedMask", "find_mask", "nothing_
 for _task in GAME_TASKS:
     gymnasium.register(f"ae_jax/{_task.title()}-v0", "ae_jax.gym:GameEnv", kwargs={"task": _task})
 
-
-def __getattr__(name: str) -> Any:
-    if name != "VecLearnedMask":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ae_jax.gym.sb3 import VecLearnedMask  # loads PyTorch
-
-    return VecLearnedMask
+__getattr__ = lazy.exports(__name__, {"sb3": "VecLearnedMask"})  # It loads PyTorch.
