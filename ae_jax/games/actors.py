@@ -1,39 +1,26 @@
 """Many games at once, played by one emulator in a child process that may hang, crash or die."""
 
-import select
-import signal
 import tempfile
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, Self
 
 import numpy as np
-import psutil
 
-from ae_jax.core.worker import Worker, WorkerLost
 from ae_jax.errors import TrainingError, UserError
 from ae_jax.games.calibration import Calibration
-from ae_jax.games.emulator import HALTED_STATUS
 from ae_jax.games.game import Outcome, Rules
 from ae_jax.games.peeks import NO_PEEK
 from ae_jax.games.table import IDLE, STARTING, Player, Table
+from ae_jax.games.watched import MAX_KILLS, Fault, Watched
 
 __all__ = ["Actors", "Outcome"]
 
-_WATCH_MILLISECONDS = 50
-_MAX_KILLS = 10  # In one round. More means that something, say a memory limit, won't let it run.
 _MAX_FAILED_AT_START = 2  # Peeks. More means that the story is damaged.
 
 
 class HasRules(Protocol):
     @property
     def rules(self) -> Rules: ...
-
-
-class _Fault(Exception):
-    """The worker is gone. `index` is the job to blame, or IDLE or STARTING."""
-
-    def __init__(self, index: int, cause: str) -> None:
-        self.index, self.cause = index, cause
 
 
 class Actors:
@@ -67,7 +54,7 @@ class Actors:
         self._failed_at_start: set[int] = set()
         self._places = list(range(0, 2 * slots, 2))  # Where each slot's position is now.
         self._round: tuple[list[int], list[str | int]] | None = None
-        self._worker: Worker | None = None
+        self._worker: Watched | None = None
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             # Real zeros: with a sparse file, a full disk would kill us at a later write.
@@ -161,14 +148,14 @@ class Actors:
         (places, jobs), self._round = self._round, None
         failed: dict[int, set[int]] = {}
         kills = 0
-        while kills < _MAX_KILLS:
+        while kills < MAX_KILLS:
             try:
                 worker = self._worker
                 if worker is None:
                     worker = self._start_worker()
                     worker.submit("play", places, jobs, failed)
-                return places, list(map(Outcome._make, self._wait(worker)))
-            except _Fault as fault:
+                return places, list(map(Outcome._make, worker.wait()))
+            except Fault as fault:
                 self._drop_worker()
                 peek = self._table.peek_marker[0]
                 if fault.index != IDLE and peek != NO_PEEK:
@@ -194,43 +181,25 @@ class Actors:
                 self.faults += 1
                 if self._on_fault is not None:
                     self._on_fault(command, fault.cause)
-        raise TrainingError(f"The game's process died {_MAX_KILLS} times in a row. Check memory.")
+        raise TrainingError(f"The game's process died {MAX_KILLS} times in a row. Check memory.")
 
-    def _start_worker(self) -> Worker:
-        self._table.marker[0], self._table.peek_marker[0] = IDLE, NO_PEEK
+    def _start_worker(self) -> Watched:
+        self._table.peek_marker[0] = NO_PEEK
         descriptor = self._file.fileno()
-        arguments = self._rules, descriptor, len(self._places), self._failed_at_start
-        self._worker = worker = Worker(Player, *arguments, keep_fds=[descriptor])
-        self._answers = select.poll()
-        self._answers.register(worker.connection, select.POLLIN)
-        self._wait(worker)
+        self._worker = worker = Watched(
+            Player,
+            *(self._rules, descriptor, len(self._places), self._failed_at_start),
+            marker=self._table.marker,
+            descriptor=descriptor,
+            hang_seconds=self._hang_seconds,
+        )
+        worker.wait()
         if self._rules.calibration is None:
             worker.submit("calibration")
-            self._rules = self._rules._replace(calibration=self._wait(worker))
+            self._rules = self._rules._replace(calibration=worker.wait())
         return worker
 
     def _drop_worker(self) -> None:
         if self._worker is not None:
             self._worker.close()
             self._worker = None
-
-    def _wait(self, worker: Worker) -> Any:
-        marker = self._table.marker
-        watched, since = IDLE, 0.0
-        while not self._answers.poll(_WATCH_MILLISECONDS):
-            index = marker[0]
-            spent = sum(psutil.Process(worker.process.pid).cpu_times()[:2])
-            if index != watched or index == IDLE:
-                watched, since = index, spent
-            elif spent - since >= self._hang_seconds:
-                raise _Fault(index, "the emulator hung")
-        try:
-            return worker.result()
-        except WorkerLost:
-            status = worker.process.returncode
-        # No story can bring SIGKILL or SIGHUP on itself.
-        if marker[0] == IDLE or status in (-signal.SIGKILL, -signal.SIGHUP):
-            raise _Fault(IDLE, f"the worker was killed (status {status})")
-        if status == HALTED_STATUS:
-            raise _Fault(marker[0], "the emulator halted on an error in the story")
-        raise _Fault(marker[0], f"the emulator crashed (status {status})")

@@ -7,6 +7,8 @@ from ae_jax.errors import UserError
 from ae_jax.games.story import Story
 
 _ALPHABETS = string.ascii_lowercase + string.ascii_uppercase + " \n0123456789.,!?_#'\"/\\-:()"
+_PLAIN_PREPOSITIONS = "with", "in", "on", "under", "up", "down"  # of those that have synonyms
+_LONGEST_ABBREVIATION = 32  # in words of memory
 
 
 class Word(NamedTuple):
@@ -21,7 +23,7 @@ class Dictionary:
 
     def __init__(self, story: Story, infocom: bool | None = None) -> None:
         data = story.data
-        self.word_length = story.word_length
+        self._story, self.word_length = story, story.word_length
         table = story.word(0x34) if story.version >= 5 else 0
         self._alphabets = data[table : table + 78].decode("latin-1") if table else _ALPHABETS
         start = story.word(0x08)
@@ -41,12 +43,14 @@ class Dictionary:
         self.word_at: dict[int, str] = {}  # by address
         self.prepositions: dict[int, str] = {}  # by the number that the grammar knows them by
         for entry in range(start + 3, end, size):
-            text = self._decode([story.word(at) for at in range(entry, entry + text_size, 2)])
+            text = self.text_at(entry, text_size // 2)
             flags = data[entry + text_size : entry + size].ljust(3, b"\0")
             self.words[text], self.word_at[entry] = parts(flags), text
             if flags[0] & 0x08:
                 comes_first = infocom and not flags[0] & 3
-                self.prepositions.setdefault(flags[1 if comes_first else 2], text)
+                number = flags[1 if comes_first else 2]
+                if text in _PLAIN_PREPOSITIONS or number not in self.prepositions:
+                    self.prepositions[number] = text
 
     def stem(self, word: str) -> str:
         """The part of a word that the parser reads. Digits and signs take more room than a-z."""
@@ -57,7 +61,11 @@ class Dictionary:
                 return word[:position]
         return word
 
-    def _decode(self, packed: list[int]) -> str:
+    def text_at(self, address: int, most_words: int, abbreviated: bool = False) -> str:
+        """Decodes the story's text (Z-Machine Standard, section 3)."""
+        packed = [self._story.word(address + 2 * n) for n in range(most_words)]
+        if abbreviated:  # Only its last word tells its length.
+            del packed[next((n for n, word in enumerate(packed, 1) if word >> 15), 0) :]
         codes = iter([word >> shift & 31 for word in packed for shift in (10, 5, 0)])
         text, alphabet = "", 0
         for code in codes:
@@ -68,6 +76,9 @@ class Dictionary:
                 high, low = next(codes, None), next(codes, None)
                 if high is not None and low is not None:
                     text += chr(high << 5 | low)
+            elif 1 <= code <= 3 and not abbreviated:
+                entry = self._story.word(0x18) + 2 * (32 * (code - 1) + next(codes, 0))
+                text += self.text_at(2 * self._story.word(entry), _LONGEST_ABBREVIATION, True)
             else:
                 text += self._alphabets[26 * alphabet + code - 6] if code >= 6 else " "
             alphabet = 0

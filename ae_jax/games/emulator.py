@@ -21,7 +21,7 @@ _REGISTERS = struct.Struct("<qiiiiiiii")
 RNG = slice(0, 20)  # of a state: the registers that decide its random numbers
 _READ_KEY = 246  # The opcode at which a story waits for one key instead of a line.
 _QUIT, _RESTART = 2, 3  # Our own values for the library's `emulator_halted`.
-_VARIABLES = 240  # Global ones.
+VARIABLES = 240  # Global ones.
 _UNDO_SLOTS, _ERROR_REPORTS = 10, 14  # Positions among the ints of Frotz's `f_setup`.
 # Jericho reads this one game's score from the status line, which we mute.
 _AFFLICTED = "5c3da938c7abde6a8a79d05c3b5e56bbfc5e905be65ef12ab0d6e78619527ca4"
@@ -75,7 +75,7 @@ class Emulator:
         self._ram_part = slice(_REGISTERS.size, _REGISTERS.size + len(self._ram))
         self._stack_part = slice(self._ram_part.stop, self.state_size(story))
         self._variables_at = story.word(0x0C)
-        self.variables = range(min(_VARIABLES, (len(self._ram) - self._variables_at) // 2))
+        self.variables = range(min(VARIABLES, (len(self._ram) - self._variables_at) // 2))
         self._seed, self._raw = 1, b""
         if story.version == 3:
             # Frotz pads even a muted status line to this width, three times a turn.
@@ -93,10 +93,20 @@ class Emulator:
     @staticmethod
     def world_in_state(story: Story) -> list[slice]:
         """Where a state has the objects' attributes and places, and the room's global variable."""
-        defaults, entry = (31, 9) if story.version == 3 else (63, 14)  # Z-Machine Standard, 12.1
-        objects, room = story.word(0x0A) + 2 * defaults, story.word(0x0C)
-        spans = (objects, story.word(objects + entry - 2)), (room, room + 2)
-        return [slice(_REGISTERS.size + start, _REGISTERS.size + stop) for start, stop in spans]
+        room = story.word(0x0C)
+        spans = story.object_table, slice(room, room + 2)
+        return [slice(_REGISTERS.size + one.start, _REGISTERS.size + one.stop) for one in spans]
+
+    @staticmethod
+    def from_jericho(state: tuple[Any, ...]) -> bytes:
+        """Converts what `FrotzEnv.get_state` returns, which counts the stack in words."""
+        ram, stack, pc, sp, fp, frames, opcode, rng, _ = state
+        registers = _REGISTERS.pack(*rng, 1, pc, 2 * sp, 2 * fp, frames, opcode)
+        return b"".join((registers, ram, stack))
+
+    @staticmethod
+    def memory_in(state: bytes) -> memoryview:
+        return memoryview(state)[_REGISTERS.size :]
 
     def save(self, state: memoryview) -> None:
         lib = self.lib
@@ -201,6 +211,9 @@ class Emulator:
             if readings == [1, 2]:
                 return number
         return None
+
+    def memory(self, part: slice) -> bytes:
+        return bytes(self._ram[part])
 
     def variable(self, number: int) -> int:
         address = self._variables_at + 2 * number

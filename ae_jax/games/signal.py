@@ -15,6 +15,9 @@ class Verdict(enum.Enum):
     ENDING = enum.auto()  # Death or victory.
 
 
+REJECTIONS = Verdict.REJECTED, Verdict.REFUSED, Verdict.QUESTION  # by the parser
+
+
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 

@@ -43,6 +43,17 @@ class Story:
         """How many letters of a word the parser reads."""
         return 6 if self.version == 3 else 9
 
+    @property
+    def object_size(self) -> int:
+        return 9 if self.version == 3 else 14
+
+    @property
+    def object_table(self) -> slice:
+        """Where memory has the objects' attributes and places (Z-Machine Standard, 12.1)."""
+        start = self.word(0x0A) + 2 * (31 if self.version == 3 else 63)  # past the defaults
+        properties = self.word(start + self.object_size - 2)  # The first object's come next.
+        return slice(start, properties)
+
     @functools.cached_property
     def default_seed(self) -> int:
         """The seed that Jericho plays when it is given 0: in most games, 0 itself."""

@@ -21,12 +21,12 @@ _NO_OBJECTS = (
 )
 
 
-def story_templates(story: Story, dictionary: Dictionary) -> list[str]:
-    """Jericho's, where it has them. Else the story's own. The first tells what is in scope."""
+def story_templates(story: Story, dictionary: Dictionary, own: bool = False) -> list[str]:
+    """Jericho's, unless it has none or `own` is set. The first tells what is in scope."""
     from jericho.template_action_generator import TemplateActionGenerator
 
     bindings, words, guard = story.bindings(), dictionary.words, Guard(dictionary)
-    if not bindings.get("grammar"):
+    if own or not bindings.get("grammar"):
         lines = read_grammar(story, dictionary) or _every_verb(dictionary)
         bindings = {"name": "", "grammar": ";".join(lines), "max_word_length": story.word_length}
 

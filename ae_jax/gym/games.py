@@ -17,6 +17,7 @@ from ae_jax.games.actors import Actors, Outcome
 from ae_jax.games.commands import Guard
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.tasks import Task, load_task
+from ae_jax.games.valid.search import Search
 from ae_jax.gym.text import SharedText
 from ae_jax.runs import values
 
@@ -30,12 +31,19 @@ Observation = dict[str, Any]
 
 
 class GameEnv(gymnasium.Env[Observation, int]):
-    """Action n types `commands[n]`. It takes the settings of `train` that shape the game."""
+    """Action n types `commands[n]`. It takes the settings of `train` that shape the game.
+
+    With `valid_actions`, `info` has an oracle's list of commands for `send`.
+    """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
 
     def __init__(
-        self, task: str | Task = "demo", render_mode: str | None = None, **given: Any
+        self,
+        task: str | Task = "demo",
+        render_mode: str | None = None,
+        valid_actions: bool = False,
+        **given: Any,
     ) -> None:
         if foreign := sorted(given.keys() - set(_SETTINGS)):
             raise UserError(
@@ -58,6 +66,7 @@ class GameEnv(gymnasium.Env[Observation, int]):
         fields["score"] = spaces.Box(-(2**31), 2**31 - 1, (), np.int64)
         self.observation_space = spaces.Dict(fields)
         self._actors = Actors(task, 1, settings.hang_seconds)
+        self._search = Search(task.story, settings.hang_seconds) if valid_actions else None
         self._last: Outcome | None = None
         weakref.finalize(self, self._actors.close)
 
@@ -90,7 +99,7 @@ class GameEnv(gymnasium.Env[Observation, int]):
         if game_seed is None:
             game_seed = int(self.np_random.integers(*EVALUATION_SEEDS))
         (self._last,), self._age = self._actors.reset([0], [game_seed]), 0
-        return _observation(self._last), {}
+        return _observation(self._last), self._oracle_info(self._last)
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
@@ -110,14 +119,23 @@ class GameEnv(gymnasium.Env[Observation, int]):
         (outcome,) = self._actors.step([0], [command])
         self._last, self._age = outcome, self._age + 1
         truncated = outcome.truncated or self._age >= self._settings.horizon
-        info = {"signal": outcome.refused, "is_success": outcome.success}
+        info: dict[str, Any] = {"signal": outcome.refused, "is_success": outcome.success}
+        info |= self._oracle_info(outcome)
         return _observation(outcome), outcome.reward, outcome.terminal, truncated, info
+
+    def _oracle_info(self, outcome: Outcome) -> dict[str, Any]:
+        if self._search is None:
+            return {}
+        position = self._actors.snapshot()[0].tobytes()
+        return {"valid_actions": [] if outcome.terminal else self._search.commands(position)}
 
     def render(self) -> Any:
         return self._last.reply if self._last and self.render_mode else None
 
     def close(self) -> None:
         self._actors.close()
+        if self._search is not None:
+            self._search.close()
 
 
 def _observation(outcome: Outcome) -> Observation:

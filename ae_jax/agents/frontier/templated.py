@@ -16,10 +16,9 @@ from ae_jax.elimination.by_factors.eliminator import PROBE, FactorEliminator, He
 from ae_jax.elimination.by_factors.phrasing import Phrasing, Sight
 from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Outcome, Rules
-from ae_jax.games.signal import Verdict
+from ae_jax.games.signal import REJECTIONS, Verdict
 from ae_jax.interfaces import Shortlist
 
-_REJECTIONS = Verdict.REJECTED, Verdict.REFUSED, Verdict.QUESTION
 _LEVEL_RATE = 0.004  # of its change at a step
 _LEAST_LEVEL = 5e-4
 _REASONS = {
@@ -58,7 +57,7 @@ class Templated(Repertoire):
     def observe(
         self, scene: Sight, action: int, outcome: Outcome, discovery: bool, moved: bool
     ) -> None:
-        rejected = outcome.fault or self._verdict(outcome.reply) in _REJECTIONS
+        rejected = outcome.fault or self._verdict(outcome.reply) in REJECTIONS
         self.eliminator.observe(scene, action, Heard(outcome.reply, rejected, discovery, moved))
 
     def observe_repeat(self, reply: str) -> None:

@@ -133,6 +133,10 @@ class Chances:
     def of(self, subject: Subject) -> np.ndarray:
         return functools.reduce(np.multiply, self.factors(subject).values())
 
+    def templates(self, subject: Subject) -> list[int]:
+        """Returns the template of each column."""
+        return self._groups[len(things_of(subject))].templates
+
     def actions(self, subject: Subject, column: int | None = None) -> Any:
         """Returns the action in one column, or in each."""
         things = things_of(subject)

@@ -44,11 +44,17 @@ class _Survey(NamedTuple):
 
 
 class FactorEliminator:
-    """It learns at once from each step, and keeps nothing for a command that it has not tried."""
+    """It learns at once from each step, and keeps nothing for a command that it has not tried.
 
-    def __init__(self, phrasing: Phrasing, space: Templates, ridge: float, beta: float) -> None:
+    A caller that finds the things itself gives its own `scope`, with their list as `things`, and
+    uses only `admitted`, `retries` and `learn`.
+    """
+
+    def __init__(
+        self, phrasing: Phrasing, space: Templates, ridge: float, beta: float, scope: Any = None
+    ) -> None:
         self._phrasing, self._space = phrasing, space
-        self.scope, self.replies, self._obstacles = Scope(space), Replies(), Obstacles()
+        self.scope, self.replies, self._obstacles = scope or Scope(space), Replies(), Obstacles()
         self._chances = Chances(space, self.scope, ridge, beta)
         self._start_from([], np.zeros(0, np.float32))
 
@@ -89,31 +95,43 @@ class FactorEliminator:
         named = self._survey(sight).things
         if all(phrase in named for phrase in phrases):
             subject = tuple([named[phrase] for phrase in phrases]) or (~sight.room,)
-            self._learn(sight, action, template, subject, heard)
+            pattern = self._phrasing.pattern(heard.reply)
+            surprise = self.learn(
+                subject, template, action, sight.features, pattern, heard.discovery
+            )
+            if surprise == 1 and not (heard.moved or heard.rejected):
+                told = self._phrasing.mentions(heard.reply)
+                self.scope.record_mentions(sight, things_of(subject)[:1], told)
 
-    def _learn(
-        self, sight: Sight, action: int, template: int, subject: Subject, heard: Heard
-    ) -> None:
-        things, pattern = things_of(subject), self._phrasing.pattern(heard.reply)
+    def learn(
+        self,
+        subject: Subject,
+        template: int,
+        action: int,
+        features: tuple[int, ...],
+        pattern: int,
+        discovery: bool,
+    ) -> float:
+        """Hears the pattern of a reply, and returns its surprise."""
+        things = things_of(subject)
         surprise, again = self.replies.record(pattern, subject)
-        if surprise == 1 and not (heard.moved or heard.rejected):
-            self.scope.record_mentions(sight, things[:1], self._phrasing.mentions(heard.reply))
         usual = self._chances.usual_reply(template)
         worth = 0.0 if usual in (None, pattern) else _RARE_REPLY * surprise
         claim = self._chances.proven_chance(template, things)
         if len(things) == 2:  # `That doesn't fit the lock` speaks for the door, and for no key.
-            peculiar = [self.replies.peculiarity(pattern, n) * (usual != pattern) for n in (0, 1)]
-            of_things = tuple([0.0 if heard.discovery else 1 - share for share in peculiar])
+            peculiar = [usual != pattern and self.replies.peculiarity(pattern, n) for n in (0, 1)]
+            of_things = tuple([0.0 if discovery else 1 - share for share in peculiar])
             claim = max(claim, _RARE_REPLY * max(peculiar) / 2)
         else:  # Scenery answers all templates alike, whatever they usually say.
             of_things = (float(again and usual != pattern),) * len(things)
         if claim or not self.replies.is_common(pattern):
             claim = _RETRY * max(claim, worth) * self._chances.urgency(things) ** 2
-            self._obstacles.record(self._number(subject), action, sight.features, claim)
+            self._obstacles.record(self._number(subject), action, features, claim)
         else:
             self._obstacles.forget(self._number(subject), action)
-        signals = Signals(0.0 if heard.discovery else 1 - worth, of_things)
+        signals = Signals(0.0 if discovery else 1 - worth, of_things)
         self._chances.record(template, subject, pattern, signals)
+        return surprise
 
     def refit(self) -> None:
         self._best = np.minimum(1, _REVIVAL * self._best)
@@ -136,6 +154,14 @@ class FactorEliminator:
                 (near,) = (chances >= _SLACK * now).nonzero()
                 return now, self._chances.actions(subject, near.item(int(uniform * len(near))))
         return retry
+
+    def admitted(self, subject: Subject, least: float) -> list[int]:
+        """Returns the templates whose chance with a subject is at least `least`."""
+        templates = self._chances.templates(subject)
+        return [templates[n] for n in np.flatnonzero(self._chances.of(subject) >= least).tolist()]
+
+    def retries(self, subject: Subject, features: tuple[int, ...], least: float) -> list[int]:
+        return self._obstacles.due(self._number(subject), features, least)
 
     def draw(
         self, sight: Sight, rng: np.random.Generator, template: int | None = None, unseen: float = 0

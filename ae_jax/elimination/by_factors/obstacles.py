@@ -69,6 +69,13 @@ class Obstacles:
                 best = retry
         return best
 
+    def due(self, subject: int, features: tuple[int, ...], least: float) -> list[int]:
+        """Returns all of a subject's retries whose chance is over `least`."""
+        if self._highest.item(min(subject, len(self._highest) - 1)) <= least:
+            return []
+        mask, known = self._mask(features), self._known[subject].items()
+        return [one for one, (claim, n, seen) in known if claim > least * n and mask & seen != mask]
+
     def _best_of(self, subject: int, mask: int) -> Retry:
         known = self._known[subject].items()
         retries = [(claim / n, action) for action, (claim, n, seen) in known if mask & seen != mask]

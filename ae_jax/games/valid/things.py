@@ -1,0 +1,137 @@
+"""The things at hand in a state. An oracle may read the objects, so it can tell how each is."""
+
+import collections
+import functools
+import itertools
+import zlib
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+from ae_jax.core.templates import Templates
+from ae_jax.elimination.by_factors.phrasing import Phrasing, Sight
+from ae_jax.elimination.by_factors.scope import HAND, TOLD, Thing
+from ae_jax.games.valid.objects import Objects, World
+from ae_jax.games.valid.space import ALL
+
+_IN_ROOM = 0
+_SEVERAL = 2  # `take all from box` is a command of its own once the box holds so many
+_MOST_TOLD, _MOST_SURVEYS = 24, 2**16
+
+type Probe = Callable[[Sequence[int]], list[str | None]]  # each phrase's reply, or None
+type Kind = tuple[int, bool]  # an object in any state, and whether it is held
+
+
+class AtHand(NamedTuple):
+    phrases: dict[int, int]  # by thing
+    objects: list[int]
+
+
+class Things:
+    """One object is another *thing* wherever its attributes, container or load differ."""
+
+    def __init__(self, space: Templates, phrasing: Phrasing, objects: Objects) -> None:
+        self._space, self._mentions, self._names = space, phrasing.mentions, objects.names
+        self._by_word = [frozenset(objects.by_word.get(word, ())) for word in space.words]
+        self._player = frozenset(objects.by_word.get("me", ()))
+        last_words = (name.rpartition(" ")[2] for name in objects.names)
+        self._heads = {phrase for word in last_words for phrase in self._mentions(word)}
+        self._objects_by_phrase = functools.lru_cache(maxsize=4096)(self._find_objects)
+        self._surveys: dict[int, AtHand] = {}
+        self.load(([], [], {}, {}, {}))
+
+    def state(self) -> Any:
+        return self.things, self.kinds, self._identities, self._numbers, self._told
+
+    def load(self, state: Any) -> None:
+        self.things = list(map(Thing._make, state[0]))
+        self.kinds: list[Kind] = state[1]
+        self._identities: dict[Hashable, int] = state[2]
+        self._numbers: dict[Hashable, int] = state[3]
+        self._told: dict[int, list[int]] = state[4]  # by room
+
+    def hear(self, room: int, reply: str) -> bool:
+        """Notes the phrases of a description, and returns whether any is new."""
+        told = self._told.setdefault(room, [])
+        new = [one for one in self._mentions(reply) if one not in told][: _MOST_TOLD - len(told)]
+        told += new
+        return bool(new)
+
+    def survey(self, world: World, sight: Sight, probe: Probe) -> AtHand:
+        told = self._told.get(sight.room, [])
+        objects = self._objects_by_phrase(sight.texts, tuple(world.near), tuple(told))
+        involved = set(world.near).union(*objects.values())
+        states = [(world.attributes[n], world.parents[n]) for n in involved]
+        key = hash((sight.room, sight.texts, *objects, *states))
+        if (at_hand := self._surveys.get(key)) is None:
+            if len(self._surveys) == _MOST_SURVEYS:
+                self._surveys.clear()
+            replies = dict(zip(objects, probe(list(objects)), strict=True))
+            at_hand = self._surveys[key] = self._identify(world, sight, objects, replies)
+        return at_hand
+
+    def _find_objects(
+        self, texts: tuple[str, str], near: tuple[int, ...], told: tuple[int, ...]
+    ) -> dict[int, frozenset[int]]:
+        """Returns the phrases worth a probe, the most natural first, with what each may name."""
+        mentions = map(self._mentions, [*(self._names[n] for n in near), *texts])
+        found = {}
+        for phrase in sorted(itertools.chain(*mentions, told), key=self._oddness):
+            adjective, noun = divmod(phrase, len(self._space.words))
+            fitting = self._by_word[noun] & self._by_word[adjective] or self._by_word[noun]
+            if self._player.isdisjoint(fitting):
+                # A door or a river may be in scope without being in the room.
+                found[phrase] = fitting.intersection(near) or fitting
+        return found
+
+    def _oddness(self, phrase: int) -> tuple[bool, bool]:
+        """Inform's adjectives are nouns too, and `brass` is a poor name for a lamp."""
+        noun = self._space.noun_of(phrase)
+        return noun not in self._heads, phrase != noun
+
+    def _identify(
+        self,
+        world: World,
+        sight: Sight,
+        objects: dict[int, frozenset[int]],
+        replies: dict[int, str | None],
+    ) -> AtHand:
+        at_hand, identities = AtHand({}, []), set[Hashable]()
+        described = collections.defaultdict[str, set[int]](set)
+        loads = collections.Counter(world.parents[n] for n in world.near)
+        for phrase, reply in replies.items():
+            if reply is None or described[reply] & objects[phrase]:
+                continue
+            described[reply] |= objects[phrase]
+            own = sorted(objects[phrase])
+            if len(own) > 1:  # Only the description tells which of them the parser chose.
+                identity = *own, zlib.crc32(reply.encode())
+            else:
+                identity = (own[0] if own else -self._space.noun_of(phrase),)
+            if identity not in identities:
+                identities.add(identity)
+                is_near = not world.near.keys().isdisjoint(own)
+                shown = is_near or phrase in sight.in_room
+                where = HAND if phrase in sight.held else _IN_ROOM if shown else TOLD
+                # Scenery that many rooms share, such as a river, may act otherwise in each.
+                state = (
+                    sight.room * (where == _IN_ROOM and not is_near),
+                    *(
+                        (world.attributes[n], world.container(n), min(loads[n], _SEVERAL))
+                        for n in own
+                    ),
+                )
+                at_hand.phrases[self._number(identity, Thing(phrase, where), state)] = phrase
+                at_hand.objects.extend(own)
+        held = sum(self.kinds[thing][1] for thing in at_hand.phrases)
+        counts = min(held, _SEVERAL), min(len(world.near) - held, _SEVERAL + 1)  # with the player
+        everything = Thing(self._space.word_numbers[ALL], HAND)
+        at_hand.phrases[self._number(ALL, everything, counts)] = everything.phrase
+        return at_hand
+
+    def _number(self, identity: Hashable, thing: Thing, state: Hashable) -> int:
+        number = self._numbers.setdefault((identity, thing.where, state), len(self.things))
+        if number == len(self.things):
+            self.things.append(thing)
+            kind = self._identities.setdefault(identity, len(self._identities))
+            self.kinds.append((kind, thing.where == HAND))
+        return number
