@@ -17,6 +17,7 @@ COMMANDS = {
     "report": "rebuild the plots and the page from the stored metrics",
     "eval": "play the trained agents and print their returns as CSV",
     "play": "show one episode, with what was eliminated at each step and why",
+    "check": "compare a GPU's or TPU's answers with the CPU's, and print their rates",
 }
 _HELP = ("--help", "-h", "-help", "help")
 

@@ -147,6 +147,7 @@ class Aen:
             return self._descend(state._replace(params=trained[0]), trained[1], number)
 
         due = _updates_due(state.replay.added.sum())
+        # Ever fewer are due, so a loop of fixed length would soon be mostly waste on any device.
         params, optimizer_state = lax.fori_loop(state.updates, due, update, state[:2])
         return state._replace(params=params, optimizer_state=optimizer_state, updates=due)
 

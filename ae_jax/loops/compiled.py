@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ae_jax.core import snapshots
+from ae_jax.core import forms, snapshots
 from ae_jax.core.jobs import SECONDS_PER_CALL, Arrays, Job, Row, share
 from ae_jax.envs.opening import world_of
 from ae_jax.envs.pure import Episode, World, valid_now
@@ -34,7 +34,7 @@ class _Programs:
 
     def __init__(self, agent: ModuleType, setup: Hashable, episodes: int) -> None:
         def train(knobs: Knobs, state: Any, used: jax.Array, start: Any, stop: Any) -> Any:
-            stop = jnp.where(used, stop, start) if lanes.on_cpu() else stop
+            stop = jnp.where(used, stop, start) if forms.on_cpu() else stop
             return agent.train(setup, knobs, state, start, stop)
 
         def play(knobs: Knobs, state: Any, used: jax.Array, step: jax.Array) -> Any:

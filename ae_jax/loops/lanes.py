@@ -8,13 +8,11 @@ import numpy as np
 from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from ae_jax.core import forms
+
 _CPU_LANES, _CPU_BYTES = 8, 2**25
 _DEVICE_SHARE = 16  # tables are held twice while they move, and trainers may share a device
 _HOST_COPIES = 8  # a checkpoint passes through main memory, several times over
-
-
-def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
 
 
 def each(function: Callable[..., Any], *axes: Any) -> Any:
@@ -22,7 +20,7 @@ def each(function: Callable[..., Any], *axes: Any) -> Any:
 
     In turn, one run's tables stay in the core's cache and its loop is one scalar kernel.
     """
-    if on_cpu():
+    if forms.on_cpu():
         return lax.map(lambda items: function(*items), axes)
     return jax.vmap(function)(*axes)
 
@@ -33,7 +31,7 @@ def _cpu_lanes(run_bytes: int) -> int:
 
 def most_per_device(run_bytes: int, host_bytes: int) -> int:
     """`host_bytes` is the main memory that this process may use for its runs."""
-    if on_cpu():
+    if forms.on_cpu():
         return _cpu_lanes(run_bytes)
     room = host_bytes // _HOST_COPIES // jax.local_device_count()
     # Some allocators tell no limit of their own.
@@ -71,7 +69,7 @@ class Lanes:
     def __init__(self, count: int, run_bytes: int) -> None:
         devices = jax.local_device_count()
         # A CPU skips spare lanes, so one compiled program serves any number of runs.
-        depth = max(-(-count // devices), _cpu_lanes(run_bytes) if on_cpu() else 1)
+        depth = max(-(-count // devices), _cpu_lanes(run_bytes) if forms.on_cpu() else 1)
         runs = np.arange(count)
         self._places = runs % devices * depth + runs // devices
         self._run_in = np.zeros(devices * depth, int)

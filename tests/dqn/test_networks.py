@@ -31,17 +31,17 @@ def textbook(params, tokens):
     return jax.nn.relu(jnp.concatenate(pooled, 1) + params["bias"].ravel())
 
 
-@pytest.mark.parametrize("backend", ["cpu", "gpu"])  # the sparse form, and the dense one
+@pytest.mark.parametrize("forms", ["cpu", "accelerator"])  # the sparse form, and the dense one
 @pytest.mark.parametrize(
     ("frames", "words"), [(1, np.arange(WORDS)), (4, np.arange(WORDS)), (4, VECTORS)]
 )
-def test_the_fast_cnn_equals_a_plain_convolution(frames, words, backend, monkeypatch):
+def test_the_fast_cnn_equals_a_plain_convolution(frames, words, forms, monkeypatch):
     rng = np.random.default_rng(frames)
     screens = rng.integers(1, WORDS, (6, FRAME)) * (np.arange(FRAME) < np.c_[[0, 1, 3, 7, 8, 9]])
     tokens = screens[rng.integers(0, 6, (40, frames))].reshape(40, -1).astype(np.int32)
     batch = TextBatch(words, tokens, distinct_windows(tokens, FRAME))
     assert (batch.windows < tokens.size).sum() < 0.9 * tokens.size
-    monkeypatch.setattr("ae_jax.agents.dqn.text.cnn.jax.default_backend", lambda: backend)
+    monkeypatch.setenv("AE_JAX_FORMS", forms)
     cnn = TextCnn(FILTERS, WORDS, WIDTH)
     params = jax.jit(cnn.init)(jax.random.key(0), batch)
     params["params"]["bias"] = rng.normal(0, 0.1, (3, FILTERS)).astype("f")

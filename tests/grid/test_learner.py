@@ -8,7 +8,6 @@ from ae_jax.core.bits import scramble
 from ae_jax.core.jobs import Job
 from ae_jax.envs import grid as world
 from ae_jax.envs import grid_optimum as optimum
-from ae_jax.loops import lanes
 from ae_jax.loops.knobs import knobs_of, streams
 from ae_jax.runs.values import resolve
 
@@ -107,7 +106,7 @@ def test_the_accelerators_vmap_gives_the_same_tables(monkeypatch):
     jobs = [job(seed=seed, eval_episodes=11, learning_rate=1.0) for seed in range(3)]
     in_turn = trained(jobs, 3000)
     expected = in_turn.evaluate(), in_turn.snapshot()
-    monkeypatch.setattr(lanes, "on_cpu", lambda: False)
+    monkeypatch.setenv("AE_JAX_FORMS", "accelerator")
     monkeypatch.setattr("ae_jax.loops.compiled._programs", type(in_turn._programs))
     at_once = trained(jobs, 3000)
     np.testing.assert_equal((at_once.evaluate(), at_once.snapshot()), expected)

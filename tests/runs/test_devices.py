@@ -103,7 +103,7 @@ def test_a_held_tpu_is_no_reason_to_use_the_cpu(monkeypatch):
 
 def test_a_batch_fits_the_job_and_the_device(monkeypatch):
     gpu = SimpleNamespace(memory_stats=lambda: {"bytes_limit": 64 * GIB})
-    monkeypatch.setattr(lanes, "on_cpu", lambda: False)
+    monkeypatch.setenv("AE_JAX_FORMS", "accelerator")
     monkeypatch.setattr(jax, "local_devices", lambda: [gpu, gpu])
     monkeypatch.setattr(jax, "local_device_count", lambda: 2)
     assert [lanes.most_per_device(2**20, host * GIB) for host in (2, 1000)] == [128, 4096]

@@ -14,6 +14,7 @@ from ae_jax.agents.calibrated import mask_learner, with_bound
 from ae_jax.agents.dqn import algorithm, frozen, update
 from ae_jax.agents.dqn.model import Model, mlp_model
 from ae_jax.agents.dqn.settings import MlpSettings
+from ae_jax.core import forms
 from ae_jax.core.jobs import Job
 from ae_jax.core.keys import key_of
 from ae_jax.core.transitions import Transitions
@@ -107,7 +108,8 @@ def train(setup: Setup, knobs: Knobs, state: State, start: jax.Array, stop: jax.
             learns = (step >= settings.learn_after) & (step + games <= stop)
             return learns * ((step + games) // every - step // every)
 
-        weights = lax.fori_loop(0, due(settings.update_every), one_update, state.weights)
+        most = -(-games // settings.update_every)
+        weights = forms.repeat(due(settings.update_every), most, one_update, state.weights)
         copies = due(settings.target_every) > 0
         target = jax.tree.map(functools.partial(jnp.where, copies), weights.q.params, state.target)
         return state._replace(weights=weights, target=target)

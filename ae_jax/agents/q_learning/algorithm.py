@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from ae_jax.core import forms
 from ae_jax.core.bits import scramble, uniform
 from ae_jax.core.indexing import read, write
 from ae_jax.elimination import counts, masked_greedy, masked_max, never_empty, rule
@@ -21,7 +22,6 @@ from ae_jax.envs.pure import (
     play_episode,
     restart_if,
 )
-from ae_jax.loops import lanes
 from ae_jax.loops.audit import count_pairs
 from ae_jax.loops.knobs import Knobs, Tally, add_exactly, no_tally, streams
 
@@ -72,7 +72,7 @@ def train(world: World, knobs: Knobs, state: State, start: jax.Array, stop: jax.
             return now.tables, *_step(world, knobs, now, scramble(starts, index))
 
         first, last = (jnp.clip(step - chunk * CHUNK, 0, CHUNK) for step in (start, stop))
-        if lanes.on_cpu():
+        if forms.on_cpu():
             return lax.fori_loop(first, last, one_step, carry)
 
         def step_if_due(index: jax.Array, carry: Any) -> Any:
@@ -80,7 +80,7 @@ def train(world: World, knobs: Knobs, state: State, start: jax.Array, stop: jax.
             keep = functools.partial(jnp.where, (first <= index) & (index < last))
             return tables, *jax.tree.map(keep, tuple(after), carry[1:])
 
-        # A GPU asks the host at every turn of a loop whose length it does not know.
+        # As `forms.repeat`, but a step that is not due stores the same entry: no table is copied.
         return lax.fori_loop(0, CHUNK, step_if_due, carry)
 
     origin = jnp.int32(0)

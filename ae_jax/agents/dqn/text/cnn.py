@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from ae_jax.agents.dqn.text import pooling
+from ae_jax.core import forms
 
 REGISTER = 16  # floats; pretrained vectors are padded to fill whole ones
 
@@ -52,7 +53,6 @@ class TextCnn(nn.Module):
             table = pooling.table_of(vectors, kernels)
             sparse = functools.partial(pooling.sparse_fixed, kernels, vectors)
         # The sparse form is a scalar loop, which only a CPU runs well.
-        on_cpu = jax.default_backend() == "cpu"
-        pooled = sparse(tokens, windows) if on_cpu else pooling.dense(table, tokens)
+        pooled = sparse(tokens, windows) if forms.on_cpu() else pooling.dense(table, tokens)
         bias = self.param("bias", nn.initializers.zeros, pooled.shape[1:])
         return nn.relu(pooled + bias).reshape(len(pooled), -1)

@@ -4,13 +4,12 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from ae_jax.agents.dqn.settings import TextSettings
 from ae_jax.agents.dqn.tables import Interner
 from ae_jax.agents.dqn.text.vectors import WORD, Vectors
-from ae_jax.core import snapshots
+from ae_jax.core import forms, snapshots
 from ae_jax.games.game import Outcome
 
 PAD, OVERFLOW = 0, 1
@@ -134,7 +133,7 @@ class TextStates:
 
 def _bucket(count: int, width: int) -> int:
     """Rounds up, since each size is compiled once: finely where padding costs wide products."""
-    if jax.default_backend() != "cpu":  # padding is cheap there, and compiling is dear
+    if not forms.on_cpu():  # padding is cheap there, and compiling is dear
         return 1 << (max(count, 256) - 1).bit_length()
     count = max(count, 8192 // width, 128)
     step = (1 << (count - 1).bit_length()) // (16 if width >= _WIDE else 4)
