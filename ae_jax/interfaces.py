@@ -159,6 +159,10 @@ class Agent(abc.ABC):
     def memory(self, settings: Settings) -> int:
         """Returns a trainer's peak bytes beyond Python and JAX, roughly and on the high side."""
 
+    def disk(self, settings: Settings) -> int:
+        """Returns the bytes of one run's last checkpoint, roughly and on the high side."""
+        return lane.size if (lane := self.lane(settings)) else self.memory(settings)
+
     def lane(self, settings: Settings) -> Lane | None:
         return None
 

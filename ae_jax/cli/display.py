@@ -1,10 +1,12 @@
 """What the commands show in the terminal."""
 
 import collections
+import shutil
 import sys
 from pathlib import Path
 
 from rich.console import Console
+from rich.filesize import decimal
 from rich.table import Table
 
 from ae_jax.core.streams import unbreakable
@@ -41,12 +43,16 @@ def closing_report(out: Path) -> int:
 
 def cells(out: Path, plan: Plan) -> None:
     left = collections.Counter(job.cell for job in folder.unfinished(out, plan.jobs()))
-    table = Table("cell", "settings", "steps", "runs to do", "memory per core", box=None)
+    disk = {name: memory.disk(plan, name) for name in plan.cells}
+    table = Table("cell", "settings", "steps", "runs to do", "memory per core", "disk", box=None)
     for name, cell in plan.cells.items():
         runs = f"{left[name]} of {len(plan.agents) * len(plan.seeds)}"
-        need = memory.gigabytes(memory.needed(plan, name))
-        table.add_row(name, plan.label(name), f"{cell.settings.steps:,}", runs, need)
+        sizes = memory.gigabytes(memory.needed(plan, name)), decimal(disk[name])
+        table.add_row(name, plan.label(name), f"{cell.settings.steps:,}", runs, *sizes)
     Console(markup=False, emoji=False).print(table)
+    existing = next(path for path in (out, *out.absolute().parents) if path.exists())
     print(
-        f"{len(plan.cells)} cells. This machine has {memory.gigabytes(memory.limit())} of memory."
+        f"{len(plan.cells)} cells, with up to about {decimal(sum(disk.values()))} of checkpoints. "
+        f"This machine has {decimal(shutil.disk_usage(existing).free)} of disk free there, and "
+        f"{memory.gigabytes(memory.limit())} of memory."
     )

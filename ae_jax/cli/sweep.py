@@ -10,7 +10,9 @@ from ae_jax.cli import options
 
 
 def define_flags(registry: flags.FlagValues) -> None:
-    flags.DEFINE_bool("dry_run", False, "List the cells and their memory.", flag_values=registry)
+    flags.DEFINE_bool(
+        "dry_run", False, "List the cells, their memory and disk.", flag_values=registry
+    )
     options.define_settings(registry)
 
 

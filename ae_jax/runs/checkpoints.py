@@ -1,6 +1,6 @@
 """One file for each run: its state and its metrics, replaced together or not at all.
 
-The file is an uncompressed .npz: plain arrays with a checksum each, and never a pickle.
+The file is an .npz, compressed with Zstandard: plain arrays with a checksum each, and no pickle.
 """
 
 import contextlib
@@ -8,6 +8,7 @@ import dataclasses
 import json
 import zipfile
 from collections.abc import Iterator
+from compression.zstd import ZstdError
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,10 @@ def stamps(folder: Path) -> dict[Path, tuple[int, int]]:
 
 def save(path: Path, record: Record, arrays: Arrays) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_ZSTANDARD, compresslevel=1) as archive,
+    ):
         archive.writestr(_RECORD, json.dumps(vars(record)))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -72,6 +76,7 @@ def reading(path: Path) -> Iterator[None]:
         TypeError,
         EOFError,
         NotImplementedError,
+        ZstdError,
     ) as error:
         raise UserError(
             f"The checkpoint {path} is damaged ({error}). Restore it from a copy, or delete it to "

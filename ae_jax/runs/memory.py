@@ -1,4 +1,4 @@
-"""How much memory a job needs, judged before anything is allocated."""
+"""How much memory and disk a job needs, judged before anything is allocated."""
 
 import os
 from collections.abc import Iterator
@@ -7,9 +7,11 @@ from pathlib import Path
 import psutil
 
 from ae_jax import agents
+from ae_jax.core.settings import Settings
 from ae_jax.envs.settings import is_game, is_own
 from ae_jax.errors import UserError
 from ae_jax.games.memo import MEMO_BYTES
+from ae_jax.interfaces import Agent
 from ae_jax.runs.plan import Plan
 
 _PROCESS = 450 * 2**20  # Python, JAX and its compiler
@@ -23,14 +25,24 @@ def process(gpus: int = 0) -> int:
     return _PROCESS + bool(gpus) * _CUDA + gpus * _CUDA_CONTEXT
 
 
-def needed(plan: Plan, cell: str, gpus: int = 0) -> int:
-    """Returns the peak bytes of one trainer, roughly and on the high side."""
-    held, needs = plan.cells[cell], []
+def _agents(plan: Plan, cell: str) -> Iterator[tuple[Agent, Settings]]:
+    held = plan.cells[cell]
     game = {"num_actions": held.num_actions, "word_width": held.word_width}
     for job in (plan.job(cell, name) for name in plan.agents):
-        agent, settings = agents.of(job), job.settings | (game if is_game(job.settings) else {})
+        yield agents.of(job), job.settings | (game if is_game(job.settings) else {})
+
+
+def needed(plan: Plan, cell: str, gpus: int = 0) -> int:
+    """Returns the peak bytes of one trainer, roughly and on the high side."""
+    needs = []
+    for agent, settings in _agents(plan, cell):
         needs += [agent.memory(settings), gpus * _GPU_BATCH if agent.lane(settings) else 0]
-    return process(gpus) + max(needs) + MEMO_BYTES * is_game(held.settings)
+    return process(gpus) + max(needs) + MEMO_BYTES * is_game(plan.cells[cell].settings)
+
+
+def disk(plan: Plan, cell: str) -> int:
+    """Returns the bytes of a finished cell's checkpoints, in the same way."""
+    return len(plan.seeds) * sum(agent.disk(settings) for agent, settings in _agents(plan, cell))
 
 
 def limit() -> int:

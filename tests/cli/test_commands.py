@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -122,6 +123,8 @@ def test_dry_run_lists_what_is_left_and_writes_nothing(warm, tmp_path, capsys):
     assert all(part in first for part in ("beta=0.1", "4 of 4", " GB"))
     assert all(part in second for part in (done, "beta=2.0", "0 of 4"))
     assert stored(out) == before
+    estimate = float(re.search(r"([\d.]+) kB", second)[1]) * 1000
+    assert estimate / 10 < sum(p.stat().st_size for p in out.glob("checkpoints/*/*")) < estimate
 
 
 def test_report_rebuilds_from_the_stored_metrics(warm, tmp_path):

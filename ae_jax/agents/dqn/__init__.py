@@ -77,6 +77,9 @@ class Dqn(Agent):
             return memory.of_text(self.mask, settings)
         return 6 * max(memory.of_mlp(self.mask, settings), 2**24)
 
+    def disk(self, settings: Settings) -> int:
+        return (memory.of_text_on_disk if is_game(settings) else memory.of_mlp)(self.mask, settings)
+
     def build(self, jobs: list[Job], log: Callable[[str], None]) -> Learner:
         if lane := self.lane(jobs[0].settings):
             from ae_jax.agents.dqn.compiled import CompiledDqn

@@ -1,4 +1,6 @@
-"""How much memory AE-DQN needs. `settings` also hold the sizes of the task and of own networks."""
+"""The memory and disk that AE-DQN needs. `given` also has the sizes of the task and networks."""
+
+from typing import NamedTuple
 
 from ae_jax.agents.dqn.settings import MlpSettings, TextSettings, is_calibrated
 from ae_jax.agents.settings import calibrated_bytes, shared_bandit_bytes
@@ -24,7 +26,14 @@ def of_mlp(mask: str, given: Settings) -> int:
     return 4 * (settings.replay * per_step + 4 * parameters) + eliminator
 
 
-def of_text(mask: str, given: Settings) -> int:
+class _TextSizes(NamedTuple):
+    states: int
+    words: int  # of a frame
+    features: int  # of the bandit
+    parameters: int
+
+
+def _text_sizes(mask: str, given: Settings) -> _TextSizes:
     settings, actions = given.of(TextSettings), given.num_actions
     states = min(settings.replay, settings.steps, _TYPICAL_FRAMES * settings.frames)
     words = settings.description_words + settings.inventory_words
@@ -38,6 +47,13 @@ def of_text(mask: str, given: Settings) -> int:
     parameters += aen_rows * features + 3 * settings.q_filters * settings.hidden
     parameters += given.word_width * (6 * filters + 2 * settings.vocabulary)
     parameters += getattr(given, "own_parameters", 0)
+    return _TextSizes(states, words, features, parameters)
+
+
+def of_text(mask: str, given: Settings) -> int:
+    settings, actions = given.of(TextSettings), given.num_actions
+    states, words, features, parameters = _text_sizes(mask, given)
+    filters = settings.q_filters + settings.aen_filters
     sampled = settings.batch * -(-settings.games // settings.update_every)
     total = 100 * settings.replay + (4 * words + 400) * states + 32 * parameters
     total += (3 * sampled + 512) * actions + 100 * settings.batch * filters
@@ -47,3 +63,11 @@ def of_text(mask: str, given: Settings) -> int:
         total += shared_bandit_bytes(given) + 1000 * states
         total += 2 * min(states * actions // 8, _REMEMBERED_MASKS)
     return total
+
+
+def of_text_on_disk(mask: str, given: Settings) -> int:
+    """Weights and their optimisers' state hardly compress, and a replay's states do."""
+    states, _, features, parameters = _text_sizes(mask, given)
+    steps = min(given.of(TextSettings).replay, given.steps)
+    bandit = {"ae": 2 * given.num_actions * features**2, "shared": 100 * given.num_actions}
+    return 20 * (steps + states) + 12 * parameters + bandit.get(mask, 0)

@@ -55,6 +55,9 @@ class Frontier(Agent):
     def memory(self, settings: Settings) -> int:
         return shared_bandit_bytes(settings) + _ARCHIVE_BYTES
 
+    def disk(self, settings: Settings) -> int:
+        return 2**18 + 10 * settings.steps
+
     def build(self, jobs: list[Job], log: Callable[[str], None]) -> Learner:
         from ae_jax.agents.frontier.player import FrontierPlayer
         from ae_jax.loops.host import HostLoop

@@ -64,6 +64,9 @@ class QLearning(Agent):
     def memory(self, settings: Settings) -> int:
         return 6 * max(self.lane(settings).size, 2**24)
 
+    def disk(self, settings: Settings) -> int:
+        return 2**14 + self.lane(settings).size // 3  # Most pairs are tried a few times or never.
+
     def build(self, jobs: list[Job], log: Callable[[str], None]) -> Learner:
         from ae_jax.agents.q_learning.learner import TableLearner
 

@@ -33,12 +33,13 @@ class Slot:
     def __init__(self, source: Source, env: gymnasium.Env) -> None:
         self._source, self.env, self._space = source, env, env.observation_space
         self.spaces = spaces_of(env)
+        self._flatten = spaces.flatten.dispatch(type(self._space))
         self.history: list[int] = []
 
     def _encoded(self) -> np.ndarray:
         space = self._space
         if not isinstance(space, spaces.Discrete):
-            return np.array(spaces.flatten(space, self.seen), np.float32)
+            return np.array(self._flatten(space, self.seen), np.float32)
         state = one_number("An observation", self.seen) - space.start
         if not 0 <= state < space.n:
             raise UserError(
