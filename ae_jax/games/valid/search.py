@@ -114,7 +114,12 @@ class Search:
             searched, call.heard_more = call.names, False
             situation = self._survey(call, sight)
             self._search(call, searched)
-        situation.worked |= {one._replace(teaches=False) for one, _ in call.found.values()}
+        situation.worked |= {
+            one._replace(teaches=False)
+            for one, _ in call.found.values()
+            if call.names.keys()
+            >= set(things_of(one.subject))  # A new phrase may displace a thing.
+        }
         return [command for _, command in sorted(call.found.values())]
 
     def _survey(self, call: _Call, sight: Sight) -> Situation[_Candidate]:

@@ -1,0 +1,62 @@
+"""Plays each game with Jericho's oracle, and records its lists and their times.
+
+    taskset -c 0 python experiments/valid_actions/oracle.py STORY_FOLDER OUT [GAME...]
+
+It needs spaCy's `en_core_web_sm`, and goes on where it was stopped.
+"""
+
+import json
+import random
+import sys
+import time
+from pathlib import Path
+
+import jericho
+
+TUNING = ["zork1.z5", "detective.z5", "enchanter.z3", "pentari.z5", "inhumane.z5"]
+HELD_OUT = ["sorcerer.z3", "omniquest.z5", "infidel.z3", "zenon.z5", "reverb.z5"]
+STATES, HORIZON = 2000, 100
+
+
+def start(env, seed):
+    """A seed of None is the walkthrough's."""
+    env.seed(seed)
+    env.reset()
+
+
+def episode(env, seed, most_steps):
+    """Follows the walkthrough, or with a seed plays valid commands at random."""
+    start(env, seed)
+    walkthrough, rng, steps = env.get_walkthrough(), random.Random(seed), []
+    for number in range(len(walkthrough) if seed is None else most_steps):
+        began = time.process_time()
+        valid = sorted(env.get_valid_actions(use_parallel=False))  # its fastest mode on one core
+        seconds = time.process_time() - began
+        command = walkthrough[number] if seed is None else rng.choice(valid or ["wait"])
+        steps.append({"valid": valid, "seconds": seconds, "command": command})
+        if env.step(command)[2]:
+            break
+    return {"seed": seed, "steps": steps}
+
+
+def read(path):
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def record(story, path):
+    env = jericho.FrotzEnv(str(story))
+    while True:
+        episodes = read(path)
+        left = STATES - sum(len(one["steps"]) for one in episodes[1:])
+        if not left:
+            return
+        played = episode(env, len(episodes) or None, min(left, HORIZON))
+        with path.open("a") as file:
+            print(json.dumps(played), file=file)
+
+
+if __name__ == "__main__":
+    stories, out, *games = sys.argv[1:]
+    Path(out).mkdir(parents=True, exist_ok=True)
+    for game in games or TUNING + HELD_OUT:
+        record(Path(stories, game), Path(out, game).with_suffix(".jsonl"))
