@@ -105,7 +105,7 @@ class Emulator:
         return b"".join((registers, ram, stack))
 
     @staticmethod
-    def memory_in(state: bytes) -> memoryview:
+    def memory_in(state: bytes | memoryview) -> memoryview:
         return memoryview(state)[_REGISTERS.size :]
 
     def save(self, state: memoryview) -> None:

@@ -2,8 +2,8 @@
 
     taskset -c 0 python experiments/valid_actions/compare.py STORY_FOLDER OUT [GAME...] > table.csv
 
-Random play and the walkthrough each start with nothing learned. Our time is the wall's, and the
-oracle's is the CPU's, so other work on the machine can only count against us.
+Random play and the walkthrough each start with nothing learned. A machine's speed drifts, so the
+oracle is timed again in every 16th state, and its recorded times are scaled by the change.
 """
 
 import collections
@@ -21,6 +21,7 @@ began = time.perf_counter()
 from ae_jax.games import ValidActions
 
 IMPORT_SECONDS = time.perf_counter() - began
+RETIMED_EVERY = 16
 
 
 def world(env):
@@ -50,6 +51,8 @@ def logs(env, commands):
 
 def compare(story, episodes):
     env, total = jericho.FrotzEnv(str(story)), collections.Counter()
+    retimed = collections.Counter()
+    oracle.ask(env)  # It loads spaCy, which is not counted against it.
     began = time.perf_counter()
     valid_actions = ValidActions(env)
     total["our_seconds"] = IMPORT_SECONDS + time.perf_counter() - began
@@ -59,6 +62,8 @@ def compare(story, episodes):
             began = time.perf_counter()
             listed = valid_actions()
             total["our_seconds"] += time.perf_counter() - began
+            if total["states"] % RETIMED_EVERY == RETIMED_EVERY // 2:
+                retimed.update(now=oracle.ask(env)[1], recorded=step["seconds"])
             ours, theirs = effects(env, listed).keys(), effects(env, step["valid"]).keys()
             their_logs = logs(env, step["valid"])
             played = effects(env, [step["command"]] * (episode["seed"] is None)).keys()
@@ -76,6 +81,7 @@ def compare(story, episodes):
                 oracle_has=len(played & theirs),
             )
             env.step(step["command"])
+    total["oracle_seconds"] *= retimed["now"] / retimed["recorded"]
     return {name: round(value, 1) for name, value in total.items()}
 
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 import jericho
 
-TUNING = ["zork1.z5", "detective.z5", "enchanter.z3", "pentari.z5", "inhumane.z5"]
-HELD_OUT = ["sorcerer.z3", "omniquest.z5", "infidel.z3", "zenon.z5", "reverb.z5"]
+TUNING = str.split("zork1.z5 enchanter.z3 sorcerer.z3 infidel.z3")
+TUNING += str.split("detective.z5 inhumane.z5 pentari.z5 reverb.z5")
+HELD_OUT = str.split("zork2.z5 advent.z5 omniquest.z5 temple.z5 zenon.z5")
 STATES, HORIZON = 2000, 100
 
 
@@ -24,14 +25,19 @@ def start(env, seed):
     env.reset()
 
 
+def ask(env):
+    """Returns the oracle's list and its CPU time. On one core its pool would only cost time."""
+    began = time.process_time()
+    valid = sorted(env.get_valid_actions(use_parallel=False))
+    return valid, time.process_time() - began
+
+
 def episode(env, seed, most_steps):
     """Follows the walkthrough, or with a seed plays valid commands at random."""
     start(env, seed)
     walkthrough, rng, steps = env.get_walkthrough(), random.Random(seed), []
     for number in range(len(walkthrough) if seed is None else most_steps):
-        began = time.process_time()
-        valid = sorted(env.get_valid_actions(use_parallel=False))  # its fastest mode on one core
-        seconds = time.process_time() - began
+        valid, seconds = ask(env)
         command = walkthrough[number] if seed is None else rng.choice(valid or ["wait"])
         steps.append({"valid": valid, "seconds": seconds, "command": command})
         if env.step(command)[2]:

@@ -12,6 +12,7 @@ from ae_jax.games.table import IDLE, STARTING
 MARKER_BYTES = 8
 _LOGS = "move_diff_cnt", "attr_diff_cnt", "attr_clr_cnt", "ram_diff_cnt"
 _LOG_BYTES = 128
+_SCREEN_WIDTH, _NARROW = 0x21, 40  # Filling a wide status line takes a fifth of Inform's turn.
 
 
 class Effect(NamedTuple):
@@ -95,7 +96,8 @@ class Effects:
         self._marker[0] = IDLE
 
     def play(self, state: bytes, commands: Sequence[str], faults: Collection[int]) -> list[Trial]:
-        start, trials = memoryview(state), list[Trial]()
+        start, trials = memoryview(bytearray(state)), list[Trial]()
+        Emulator.memory_in(start)[_SCREEN_WIDTH] = _NARROW
         self._emulator.load(start)
         self._player.begin()
         for index, command in enumerate(commands):

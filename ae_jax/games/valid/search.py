@@ -18,7 +18,7 @@ from ae_jax.games.valid.effects import Effect, Trial
 from ae_jax.games.valid.objects import Objects, World
 from ae_jax.games.valid.proven import Proven
 from ae_jax.games.valid.situations import Situation, Situations
-from ae_jax.games.valid.space import ALL, command_space
+from ae_jax.games.valid.space import ALL, ME, command_space
 from ae_jax.games.valid.spelling import Spelling
 from ae_jax.games.valid.things import Kind, Things
 from ae_jax.games.valid.trials import Trials
@@ -144,7 +144,8 @@ class Search:
         """Tries the commands that name no thing, or one that has not been `searched`."""
         known, new_pairs = set(searched), []
         candidates = [] if known else self._candidates(call, (~call.room,), (), self._wordless)
-        for subject in itertools.chain(zip(call.names), itertools.permutations(call.names, 2)):
+        paired = [thing for thing, name in call.names.items() if name != ME]
+        for subject in itertools.chain(zip(call.names), itertools.permutations(paired, 2)):
             if len(subject) == 2 and subject not in self._met:
                 new_pairs.append(subject)
             elif not known.issuperset(subject):

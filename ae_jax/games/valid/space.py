@@ -9,12 +9,12 @@ from ae_jax.games.story import Story
 from ae_jax.games.templates import filled, story_templates
 from ae_jax.games.valid.spelling import verbs_by_use
 
-ALL = "all"
+ALL, ME = "all", "me"
 _COMPASS = DIRECTIONS[:8]
 
 
 def command_space(story: Story, dictionary: Dictionary) -> Templates:
-    """Returns the story's templates, the plainest first, and its words with `all`."""
+    """Returns the story's templates, the plainest first, and its words with `all` and `me`."""
     ranks: dict[str, int] = {}
     for verb in ("wait", *DIRECTIONS, *verbs_by_use()):
         ranks.setdefault(dictionary.stem(verb), len(ranks))
@@ -37,4 +37,4 @@ def command_space(story: Story, dictionary: Dictionary) -> Templates:
     if f"push {SLOT} {SLOT}" in others:  # A direction is no thing, and so fills no slot.
         others += [f"push {SLOT} {direction}" for direction in _COMPASS]
     space = filled([probe, *sorted(others, key=oddness)], dictionary)
-    return dataclasses.replace(space, words=(*space.words, ALL))
+    return dataclasses.replace(space, words=(*space.words, ALL, ME))

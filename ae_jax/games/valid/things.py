@@ -11,7 +11,7 @@ from ae_jax.core.templates import Templates
 from ae_jax.elimination.by_factors.phrasing import Phrasing, Sight
 from ae_jax.elimination.by_factors.scope import HAND, TOLD, Thing
 from ae_jax.games.valid.objects import Objects, World
-from ae_jax.games.valid.space import ALL
+from ae_jax.games.valid.space import ALL, ME
 
 _IN_ROOM = 0
 _SEVERAL = 2  # `take all from box` is a command of its own once the box holds so many
@@ -32,7 +32,11 @@ class Things:
     def __init__(self, space: Templates, phrasing: Phrasing, objects: Objects) -> None:
         self._space, self._mentions, self._names = space, phrasing.mentions, objects.names
         self._by_word = [frozenset(objects.by_word.get(word, ())) for word in space.words]
-        self._player = frozenset(objects.by_word.get("me", ()))
+        self._player = frozenset(objects.by_word.get(ME, ()))
+        self._by_name = collections.defaultdict[int, set[int]](set)
+        for number, name in enumerate(objects.names):
+            for phrase in self._mentions(name):
+                self._by_name[phrase].add(number)
         last_words = (name.rpartition(" ")[2] for name in objects.names)
         self._heads = {phrase for word in last_words for phrase in self._mentions(word)}
         self._objects_by_phrase = functools.lru_cache(maxsize=4096)(self._find_objects)
@@ -65,7 +69,8 @@ class Things:
         if (at_hand := self._surveys.get(key)) is None:
             if len(self._surveys) == _MOST_SURVEYS:
                 self._surveys.clear()
-            replies = dict(zip(objects, probe(list(objects)), strict=True))
+            probed = zip(objects, probe(list(objects)), strict=True)
+            replies = {phrase: reply for phrase, reply in probed if reply is not None}
             at_hand = self._surveys[key] = self._identify(world, sight, objects, replies)
         return at_hand
 
@@ -77,7 +82,10 @@ class Things:
         found = {}
         for phrase in sorted(itertools.chain(*mentions, told), key=self._oddness):
             adjective, noun = divmod(phrase, len(self._space.words))
-            fitting = self._by_word[noun] & self._by_word[adjective] or self._by_word[noun]
+            fitting = self._by_word[noun]
+            # Infocom's objects list no adjectives among their words, but their names have them.
+            if adjective:
+                fitting = fitting & (self._by_word[adjective] | self._by_name[phrase]) or fitting
             if self._player.isdisjoint(fitting):
                 # A door or a river may be in scope without being in the room.
                 found[phrase] = fitting.intersection(near) or fitting
@@ -93,39 +101,38 @@ class Things:
         world: World,
         sight: Sight,
         objects: dict[int, frozenset[int]],
-        replies: dict[int, str | None],
+        replies: dict[int, str],
     ) -> AtHand:
         at_hand, identities = AtHand({}, []), set[Hashable]()
-        described = collections.defaultdict[str, set[int]](set)
         loads = collections.Counter(world.parents[n] for n in world.near)
         for phrase, reply in replies.items():
-            if reply is None or described[reply] & objects[phrase]:
-                continue
-            described[reply] |= objects[phrase]
             own = sorted(objects[phrase])
             if len(own) > 1:  # Only the description tells which of them the parser chose.
-                identity = *own, zlib.crc32(reply.encode())
-            else:
-                identity = (own[0] if own else -self._space.noun_of(phrase),)
-            if identity not in identities:
-                identities.add(identity)
-                is_near = not world.near.keys().isdisjoint(own)
-                shown = is_near or phrase in sight.in_room
-                where = HAND if phrase in sight.held else _IN_ROOM if shown else TOLD
-                # Scenery that many rooms share, such as a river, may act otherwise in each.
-                state = (
-                    sight.room * (where == _IN_ROOM and not is_near),
-                    *(
-                        (world.attributes[n], world.container(n), min(loads[n], _SEVERAL))
-                        for n in own
-                    ),
-                )
-                at_hand.phrases[self._number(identity, Thing(phrase, where), state)] = phrase
-                at_hand.objects.extend(own)
+                alike = (objects[other] for other in replies if replies[other] == reply)
+                own = next((list(one) for one in alike if len(one) == 1 and one < set(own)), own)
+            identity = (
+                (*own, zlib.crc32(reply.encode()) * (len(own) > 1))
+                if own
+                else (-self._space.noun_of(phrase),)
+            )
+            if identity in identities:
+                continue
+            identities.add(identity)
+            is_near = not world.near.keys().isdisjoint(own)
+            shown = is_near or phrase in sight.in_room
+            where = HAND if phrase in sight.held else _IN_ROOM if shown else TOLD
+            state = [
+                (world.attributes[n], world.container(n), min(loads[n], _SEVERAL)) for n in own
+            ]
+            # Scenery that many rooms share, such as a river, may act otherwise in each.
+            room = sight.room * (where == _IN_ROOM and not is_near)
+            at_hand.phrases[self._number(identity, Thing(phrase, where), (room, *state))] = phrase
+            at_hand.objects.extend(own)
         held = sum(self.kinds[thing][1] for thing in at_hand.phrases)
         counts = min(held, _SEVERAL), min(len(world.near) - held, _SEVERAL + 1)  # with the player
-        everything = Thing(self._space.word_numbers[ALL], HAND)
-        at_hand.phrases[self._number(ALL, everything, counts)] = everything.phrase
+        for word, where, variant in (ALL, HAND, counts), (ME, TOLD, ()):
+            phrase = self._space.word_numbers[word]
+            at_hand.phrases[self._number(word, Thing(phrase, where), variant)] = phrase
         return at_hand
 
     def _number(self, identity: Hashable, thing: Thing, state: Hashable) -> int:
