@@ -14,8 +14,8 @@ from pathlib import Path
 import jericho
 
 TUNING = str.split("zork1.z5 enchanter.z3 sorcerer.z3 infidel.z3")
-TUNING += str.split("detective.z5 inhumane.z5 pentari.z5 reverb.z5")
-HELD_OUT = str.split("zork2.z5 advent.z5 omniquest.z5 temple.z5 zenon.z5")
+TUNING += str.split("detective.z5 inhumane.z5 pentari.z5 reverb.z5 temple.z5")
+HELD_OUT = str.split("zork2.z5 zork3.z5 advent.z5 omniquest.z5 zenon.z5")
 STATES, HORIZON = 2000, 100
 
 

@@ -32,7 +32,7 @@ class Things:
     def __init__(self, space: Templates, phrasing: Phrasing, objects: Objects) -> None:
         self._space, self._mentions, self._names = space, phrasing.mentions, objects.names
         self._by_word = [frozenset(objects.by_word.get(word, ())) for word in space.words]
-        self._player = frozenset(objects.by_word.get(ME, ()))
+        self._player = objects.by_word[ME] & objects.by_word["myself"]  # It is named `me` below.
         self._by_name = collections.defaultdict[int, set[int]](set)
         for number, name in enumerate(objects.names):
             for phrase in self._mentions(name):
