@@ -12,8 +12,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from absl import flags
 
 BASELINES = Path(__file__).with_name("baselines")
+OTHER_PYTHON = flags.DEFINE_string(
+    "other_python", sys.executable, "Of an environment that has requirements.txt."
+)
 
 
 class Measured(NamedTuple):
@@ -23,10 +27,10 @@ class Measured(NamedTuple):
     rows: list  # of metrics.csv
 
 
-def python(*arguments, env=None):
+def python(*arguments, env=None, executable=sys.executable):
     with tempfile.TemporaryFile("w+") as output:
         began, peak = time.perf_counter(), 0
-        command = [sys.executable, *map(str, arguments)]
+        command = [executable, *map(str, arguments)]
         process = subprocess.Popen(
             command, stdout=output, stderr=output, env=os.environ | (env or {})
         )
@@ -47,7 +51,9 @@ def python(*arguments, env=None):
 
 def baseline(name, *arguments, env=None):
     """Returns the rate that a baseline prints last."""
-    return float(python(BASELINES / f"{name}.py", *arguments, env=env).output.split()[-1])
+    executable = OTHER_PYTHON.value if name.endswith(("numba", "rejax")) else sys.executable
+    measured = python(BASELINES / f"{name}.py", *arguments, env=env, executable=executable)
+    return float(measured.output.split()[-1])
 
 
 def train(cold=False, **settings):

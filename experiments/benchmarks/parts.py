@@ -120,9 +120,7 @@ def report():
 def curves(seeds=32):
     """Goals reached so far, as mean ± standard deviation over seeds, in each implementation."""
     sys.path.insert(0, str(BASELINES))
-    import grid_numba
     import grid_plain_jax
-    from grid_setup import moves
 
     row("goals by step", "plain JAX", "numba", "ae-jax", header=True)
     learner = built([Job("", resolve({}), "ae", seed) for seed in range(seeds)])
@@ -132,7 +130,8 @@ def curves(seeds=32):
             learner.train(steps)
         plain = jax.lax.map(lambda key, steps=steps: grid_plain_jax.run(key, steps), keys)
         ours = [saved["tally.goals"] for saved in learner.snapshot()]
-        goals = plain, grid_numba.sweep(*moves(), seeds, steps), ours
+        numba = python(BASELINES / "grid_numba.py", seeds, steps, executable=sys.argv[2])
+        goals = plain, list(map(float, numba.output.splitlines()[-2].split())), ours
         row(f"{steps:,}", *(f"{np.mean(g):,.0f} ± {np.std(g):,.0f}" for g in goals))
 
 

@@ -1,7 +1,7 @@
 """Measures ae-jax against the baselines, in turn and several times, and prints Markdown tables.
 
-Usage: python run.py [--only=grid,fast,...] [--repeats=3]. Use an idle machine. The parts `fast`,
-`paper`, `games` and `extensions` need Zork; `grid`, `update` and `curves` need no Jericho.
+Usage: python run.py [--only=grid,fast,...] [--repeats=3]. Use an idle machine.
+docs/performance.md says what the parts need.
 """
 
 import importlib.metadata
@@ -11,8 +11,9 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from absl import app, flags
-from measuring import baseline, megabytes, number, python, row, spread, train
+import peers
+from absl import app, flags, logging
+from measuring import OTHER_PYTHON, baseline, megabytes, number, python, row, spread, train
 
 from ae_jax.runs.pool import cores
 
@@ -40,29 +41,17 @@ def grid():
     """Steps a second over the whole command, less the time of one that takes a single step."""
     row(*RATIO_COLUMNS, header=True)
     start, compiling = start_up(task="grid", steps=1)
-    fastest = []
     for seeds, steps, plain_steps in ((16, 6e6, 4e4), (128, 8e5, 1e4), (1024, 2e5, 2e3)):
         steps, plain_steps = (int(count * GRID_SCALE.value) for count in (steps, plain_steps))
-        theirs, runs = [], []
+        plain, numba, runs = [], [], []
         for _ in range(REPEATS.value):
-            theirs.append(baseline("grid_plain_jax", seeds, plain_steps))
+            plain.append(baseline("grid_plain_jax", seeds, plain_steps))
+            numba.append(baseline("grid_numba", seeds, steps // 2))
             runs.append(train(task="grid", seeds=seeds, steps=steps))
         ours = [seeds * steps / (run.seconds - start) for run in runs]
         peak = max(run.peak_bytes for run in runs)
-        ratio_row(f"grid, {seeds:,} seeds", "plain JAX", theirs, ours, compiling, peak)
-        fastest.append((statistics.median(ours), seeds, ours, peak))
-    _, seeds, ours, peak = max(fastest)
-    for threads in sorted({1, cores()}):
-        env = {"NUMBA_NUM_THREADS": str(threads)}
-        theirs = [baseline("grid_numba", 16, 1_000_000, env=env) for _ in ours]
-        ratio_row(
-            f"grid, {seeds:,} seeds",
-            f"numba, {threads} of the cores",
-            theirs,
-            ours,
-            compiling,
-            peak,
-        )
+        for name, theirs in ("plain JAX", plain), ("numba", numba):
+            ratio_row(f"grid, {seeds:,} seeds", name, theirs, ours, compiling, peak)
 
 
 def fast():
@@ -176,17 +165,37 @@ def extensions():
     _timed({"task": "zork"} | case for case in cases)
 
 
+def maskable_ppo():
+    """What a learned mask adds to sb3-contrib's training."""
+    print(python(HERE.parent / "masks" / "wall_time.py", "Craft", 65_536, REPEATS.value).output)
+
+
+def oracle():
+    """`ValidActions` against Jericho's oracle with its pool, on all cores, in one run."""
+    from ae_jax.games.story import find_zork
+
+    row("game", "states", "the oracle, s", "`ValidActions`, s", "ratio", header=True)
+    script, stories = HERE.parent / "valid_actions" / "all_cores.py", find_zork(None).path.parent
+    for game, states in ("zork1.z5", 300), ("detective.z5", 300):
+        runs = [python(script, stories / game, states, seed + 1) for seed in range(REPEATS.value)]
+        theirs, ours = zip(*(map(float, run.output.split()[-2:]) for run in runs), strict=True)
+        ratios = [other / mine for other, mine in zip(theirs, ours, strict=True)]
+        row(Path(game).stem, states, spread(theirs), spread(ours), spread(ratios, "×"))
+
+
 def in_process(name):
-    return lambda: print(python(HERE / "parts.py", name).output)
+    return lambda: print(python(HERE / "parts.py", name, OTHER_PYTHON.value).output)
 
 
 PARTS = {"grid": grid, "fast": fast, "paper": paper, "wide": wide, "games": games}
-PARTS["extensions"] = extensions
+PARTS |= {"extensions": extensions, "maskable_ppo": maskable_ppo, "oracle": oracle}
+PARTS |= {f.__name__: lambda f=f: f(REPEATS.value) for f in (peers.gym, peers.shapes, peers.jit)}
 PARTS |= {name: in_process(name) for name in ("update", "refit", "report", "curves")}
 ONLY = flags.DEFINE_list("only", list(PARTS), "The parts to run.")
 
 
 def main(argv):
+    logging.set_verbosity(logging.WARNING)
     jax = importlib.metadata.version("jax")
     device = python("-c", "import jax; print(jax.devices()[0].device_kind)").output.splitlines()[-1]
     print(f"Python {platform.python_version()}, JAX {jax}, {device}, {cores()} cores")

@@ -1,6 +1,6 @@
 """Baseline: the same AE Q-learning as a compiled scalar loop, one seed per core.
 
-Usage: python grid_numba.py SEEDS STEPS. Prints steps per second last, compilation excluded.
+Usage: python grid_numba.py SEEDS STEPS. Prints each seed's goals, then steps per second.
 NUMBA_NUM_THREADS=1 gives the one-core figure.
 """
 
@@ -61,5 +61,7 @@ if __name__ == "__main__":
     table, start = moves()
     sweep(table, start, 1, 1)
     began = time.perf_counter()
-    print("goals per seed", sweep(table, start, seeds, steps).mean())
-    print(round(seeds * steps / (time.perf_counter() - began)))
+    goals = sweep(table, start, seeds, steps)
+    seconds = time.perf_counter() - began
+    print(*goals)
+    print(round(seeds * steps / seconds))
