@@ -114,12 +114,10 @@ class Search:
             searched, call.heard_more = call.names, False
             situation = self._survey(call, sight)
             self._search(call, searched)
-        situation.worked |= {
-            one._replace(teaches=False)
-            for one, _ in call.found.values()
-            if call.names.keys()
-            >= set(things_of(one.subject))  # A new phrase may displace a thing.
-        }
+        for candidate, _ in call.found.values():
+            # A phrase that was heard meanwhile may have displaced a thing.
+            if all(thing in call.names for thing in things_of(candidate.subject)):
+                situation.worked.add(candidate._replace(teaches=False))
         return [command for _, command in sorted(call.found.values())]
 
     def _survey(self, call: _Call, sight: Sight) -> Situation[_Candidate]:
