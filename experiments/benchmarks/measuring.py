@@ -49,10 +49,10 @@ def python(*arguments, env=None, executable=sys.executable):
         return Measured(seconds, peak, output.read(), [])
 
 
-def baseline(name, *arguments, env=None):
+def baseline(name, *arguments):
     """Returns the rate that a baseline prints last."""
     executable = OTHER_PYTHON.value if name.endswith(("numba", "rejax")) else sys.executable
-    measured = python(BASELINES / f"{name}.py", *arguments, env=env, executable=executable)
+    measured = python(BASELINES / f"{name}.py", *arguments, executable=executable)
     return float(measured.output.split()[-1])
 
 

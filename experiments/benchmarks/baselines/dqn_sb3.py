@@ -19,11 +19,11 @@ def make(name):
     return Noise(*map(int, name.split("x"))) if name[0].isdigit() else gymnasium.make(name)
 
 
-def rate(make, copies, steps):
+def rate(name, copies, steps):
     torch.set_num_threads(1)  # its fastest setting for so small a network
     model = DQN(
         "MlpPolicy",
-        DummyVecEnv([make] * copies),  # with no Monitor
+        DummyVecEnv([lambda: make(name)] * copies),  # with no Monitor
         buffer_size=100_000,
         learning_starts=500,
         batch_size=64,
@@ -42,4 +42,4 @@ def rate(make, copies, steps):
 
 
 if __name__ == "__main__":
-    print(rate(lambda: make(sys.argv[1]), *map(int, sys.argv[2:])))
+    print(rate(sys.argv[1], *map(int, sys.argv[2:])))
