@@ -56,8 +56,11 @@ class Environment(Protocol):
         """Starts a step in some slots. The caller may work on before it collects them."""
 
     def collect(self) -> Sequence[Outcome]: ...
-    def probe(self, slot: int, commands: Sequence[Any]) -> np.ndarray | None:
-        """Returns which commands are invalid in a slot, if it knows. Only the audit asks."""
+    def probe(self, slot: int, commands: Sequence[Any]) -> Callable[[], np.ndarray] | None:
+        """Starts to find which commands are invalid in a slot, if it can. Only the audit asks.
+
+        What it returns waits for the answer.
+        """
 
     def snapshot(self) -> Any:
         """Returns the state of all slots, as a pytree of arrays."""

@@ -66,7 +66,7 @@ def audit(learner, rng):
     def take(kind, ids):
         if len(samples[kind]) < STATES:
             samples[kind].append(
-                (learner.player.eliminator(ids)[0], learner.env.probe(0, commands))
+                (learner.player.eliminator(ids)[0], learner.env.probe(0, commands)())
             )
 
     for ids in played(learner, rng):

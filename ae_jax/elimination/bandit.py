@@ -17,7 +17,7 @@ from ae_jax.elimination import rule
 from ae_jax.elimination.choice import never_empty
 from ae_jax.interfaces import Verdict
 
-_MIN_ROWS_PER_QR = 128
+_ROWS_PER_QR = 128  # or an action's share of the steps, if that is less: the rest would be padding
 
 
 class Bandit(NamedTuple):
@@ -66,7 +66,7 @@ def update(
         return bandit
     actions = jnp.where(actions < 0, num_actions, actions.astype(int))
     order = jnp.argsort(actions)
-    span = min(count, max(_MIN_ROWS_PER_QR, num_features))
+    span = min(count, max(min(count // num_actions, _ROWS_PER_QR), num_features))
 
     def absorb_run(carry: tuple[jax.Array, Bandit]) -> tuple[jax.Array, Bandit]:
         start, bandit = carry

@@ -37,6 +37,13 @@ def kinds(logits: jax.Array, tries: jax.Array, balance: jax.Array) -> jax.Array:
     return band * _RECORDS + record
 
 
+def flags_of(flags: jax.Array, kinds: jax.Array) -> jax.Array:
+    """Returns `flags[kinds]`, from the bits of two words: unlike a look-up, a shift vectorises."""
+    bits = jnp.pad(flags, (0, 64 - _KINDS)).reshape(2, 32) << jnp.arange(32, dtype=jnp.uint32)
+    low, high = bits.sum(1)
+    return jnp.where(kinds < 32, low, high) >> (kinds & 31).astype(jnp.uint32) & 1 == 1
+
+
 def observe(tallies: Tallies, kinds: jax.Array, refused: Any, counted: Any, steps: Any) -> Tallies:
     """A step weighs as much as its number, since the AEN keeps improving."""
     fading = steps / (steps + counted.sum()).clip(1)

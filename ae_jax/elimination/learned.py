@@ -108,7 +108,7 @@ class MaskLearner:
         """
         rows, verdict = self._rows(observations), self._by_kind(state)
         kinds, (_, visits, tries, _) = self._evidence(state, rows)
-        masks = never_empty(verdict.admissible[kinds])
+        masks = never_empty(calibration.flags_of(verdict.admissible, kinds))
         if key is None:
             return masks
         novelty = self._aen.novelty(state.aen, rows)

@@ -1,7 +1,7 @@
 """A pure-JAX `World` as an `Environment`, for agents that run on the host."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -81,9 +81,10 @@ class Hosted:
     def collect(self) -> list[Outcome]:
         return self._outcomes
 
-    def probe(self, slot: int, commands: Sequence[int]) -> np.ndarray:
+    def probe(self, slot: int, commands: Sequence[int]) -> Callable[[], np.ndarray]:
         actions = np.array(commands, np.int32)
-        return np.asarray(_refusals(self._world, self._layout, self._slots, slot, actions))
+        refusals = _refusals(self._world, self._layout, self._slots, slot, actions)
+        return lambda: np.asarray(refusals)
 
     def snapshot(self) -> Any:
         return {"layout": self._layout, "slots": self._slots}

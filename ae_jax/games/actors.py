@@ -55,6 +55,7 @@ class Actors:
         self._places = list(range(0, 2 * slots, 2))  # Where each slot's position is now.
         self._round: tuple[list[int], list[str | int]] | None = None
         self._worker: Watched | None = None
+        self._prober: Actors | None = None
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             # Real zeros: with a sparse file, a full disk would kill us at a later write.
@@ -78,6 +79,10 @@ class Actors:
         self.faults, self.failed_peeks = state[2:]
 
     @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
     def calibration(self) -> Calibration:
         assert self._rules.calibration is not None
         return self._rules.calibration
@@ -91,6 +96,8 @@ class Actors:
     def close(self) -> None:
         self._drop_worker()
         self._file.close()
+        if self._prober is not None:
+            self._prober.close()
 
     def reset(self, slots: Sequence[int], seeds: Sequence[int]) -> list[Outcome]:
         """Starts new games. Seeds run from 0 to 2**31 - 1, and mean what they do in Jericho."""
@@ -115,10 +122,19 @@ class Actors:
         self.submit(slots, commands)
         return self.collect()
 
-    def probe(self, slot: int, commands: Sequence[str]) -> np.ndarray:
-        """The signal that each command would get in a slot, which stays as it is."""
-        self.submit([slot] * len(commands), commands)
-        return np.array([outcome.refused for outcome in self._finish()[1]], dtype=bool)
+    def probe(self, slot: int, commands: Sequence[str]) -> Callable[[], np.ndarray]:
+        """Tries the commands on a copy of a slot, in a second process, while the games go on.
+
+        What it returns waits for their signals. Call that once, before the next probe.
+        """
+        if not commands:
+            return lambda: np.zeros(0, bool)
+        if self._prober is None:
+            self._prober = Actors(self, 1, self._hang_seconds, self._count_fault)
+        prober = self._prober
+        prober.restore(np.array([self._table.places[self._places[slot]]], np.uint8))
+        prober.submit([0] * len(commands), commands)
+        return lambda: np.array([outcome.refused for outcome in prober._finish()[1]], bool)
 
     def snapshot(self) -> np.ndarray:
         """A copy of all positions, uint8 with a row per slot."""
@@ -178,10 +194,13 @@ class Actors:
                     failed[fault.index] = {NO_PEEK}
                     job = jobs[fault.index]
                     command = job if isinstance(job, str) else f"(new game, seed {job})"
-                self.faults += 1
-                if self._on_fault is not None:
-                    self._on_fault(command, fault.cause)
+                self._count_fault(command, fault.cause)
         raise TrainingError(f"The game's process died {MAX_KILLS} times in a row. Check memory.")
+
+    def _count_fault(self, command: str, cause: str) -> None:
+        self.faults += 1
+        if self._on_fault is not None:
+            self._on_fault(command, cause)
 
     def _start_worker(self) -> Watched:
         self._table.peek_marker[0] = NO_PEEK

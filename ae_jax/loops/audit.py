@@ -32,6 +32,10 @@ def measures(counts: Row) -> Row:
     }
 
 
+def _no_commands() -> np.ndarray:
+    return np.zeros(0, bool)
+
+
 class Sample:
     """The truth about a rolling sample of the host-side loop's states: trying actions is costly."""
 
@@ -42,7 +46,15 @@ class Sample:
         self._env, self._actions = env, np.sort(rng.permutation(count)[:MAX_ACTIONS])
         self.commands = [commands[action] for action in self._actions.tolist()]
         self._seed, self.due = int(rng.integers(2**63)), 0
-        self._invalid = np.zeros((0, len(self._actions)), bool)
+        self._known = np.zeros((0, len(self._actions)), bool)
+        self._awaited: Callable[[], np.ndarray] | None = None
+
+    def _invalid(self) -> np.ndarray:
+        """[states, actions]. It waits for the latest state's."""
+        if self._awaited:
+            self._known = np.vstack([self._known, self._awaited()])[-MAX_STATES:]
+            self._awaited = None
+        return self._known
 
     def add(self, slots: int, mark: Callable[[int], None], gap: int) -> None:
         """Adds one slot's state, and sets when the next is due, for evaluations `gap` apart.
@@ -51,18 +63,18 @@ class Sample:
         """
         rng = np.random.default_rng([self._seed, self.due])
         mark(slot := int(rng.integers(slots)))
-        invalid: Any = self._env.probe(slot, self.commands) if self.commands else []
-        self._invalid = np.vstack([self._invalid, np.asarray(invalid, bool)])[-MAX_STATES:]
+        self._invalid()
+        self._awaited = self._env.probe(slot, self.commands) if self.commands else _no_commands
         mean_wait = max(gap / STATES_PER_EVALUATION, len(self.commands) / _MOST_TRIES_PER_STEP)
         self.due += 1 + int(rng.random() * 2 * mean_wait)
 
     def measure(self, masks: np.ndarray) -> Row:
         counted = np.ones((len(masks), 1), bool)
-        return measures(count_pairs(counted, masks, ~self._invalid, self._actions))
+        return measures(count_pairs(counted, masks, ~self._invalid(), self._actions))
 
     def wrongly_eliminated(self, masks: np.ndarray) -> list[Row]:
         """Lists the commands most often eliminated where they were valid."""
-        valid = ~self._invalid
+        valid = ~self._invalid()
         wrong, chances = (valid & ~masks[:, self._actions]).sum(0), valid.sum(0)
         return [
             {"command": self.commands[a], "eliminated": int(wrong[a]), "valid": int(chances[a])}
@@ -71,7 +83,7 @@ class Sample:
         ]
 
     def state(self) -> dict[str, np.ndarray]:
-        return {"invalid": self._invalid, "due": np.array(self.due)}
+        return {"invalid": self._invalid(), "due": np.array(self.due)}
 
     def load(self, state: dict[str, np.ndarray]) -> None:
-        self._invalid, self.due = state["invalid"], int(state["due"])
+        self._known, self.due = state["invalid"], int(state["due"])

@@ -205,8 +205,8 @@ class HostLoop:
                 "eval_success": share(successes, len(episodes) * self.task.has_goal),
                 "score": share(sum(scores), len(scores)),
                 "refused": share(tally["refused"], tally["steps"]),
-                "faults": self.env.faults,
                 **self._audit.measure(self.player.marked_masks()),
+                "faults": self.env.faults,  # with the audit's
             }
         ]
 

@@ -37,7 +37,8 @@ def needed(plan: Plan, cell: str, gpus: int = 0) -> int:
     needs = []
     for agent, settings in _agents(plan, cell):
         needs += [agent.memory(settings), gpus * _GPU_BATCH if agent.lane(settings) else 0]
-    return process(gpus) + max(needs) + MEMO_BYTES * is_game(plan.cells[cell].settings)
+    emulators = 2 * is_game(plan.cells[cell].settings)  # the second is the audit's
+    return process(gpus) + max(needs) + emulators * MEMO_BYTES
 
 
 def disk(plan: Plan, cell: str) -> int:

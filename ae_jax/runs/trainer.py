@@ -20,6 +20,7 @@ _XLA_FLAGS = (
     "xla_cpu_disable_loop_unrolling=1",
     "--xla_disable_hlo_passes=tree_reduction_rewriter",
     "--xla_cpu_prefer_vector_width=512",
+    "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",  # in order, on one thread
     "--xla_gpu_deterministic_ops=true",  # else gradients are summed in any order
 )
 _TPU_IS_HELD = re.compile("already in use|resource busy|lockfile")
@@ -39,7 +40,6 @@ def environment() -> dict[str, str]:
     """Returns the variables for a process that trains. The user's own JAX options stay."""
     defaults = compile_cache.environment() | {
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-        "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     }
     return {name: os.environ.get(name, value) for name, value in defaults.items()} | {
@@ -58,8 +58,12 @@ class Trainer:
     """Carries out one of `activities` at a time, a slice of it for each call."""
 
     def __init__(self) -> None:
+        import jax
+
         from ae_jax.runs import activities
 
+        # Handing a small call to another thread takes longer than the call. No variable sets this.
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
         compile_cache.mend_as_used()
         self._activities = activities
         self._activity: Any = None

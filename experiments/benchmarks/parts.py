@@ -92,7 +92,7 @@ def refit():
         learner.train(settings.games)
         learner.evaluate()
         row("an evaluation", f"{seconds(learner.evaluate):.2f} s")
-        taken = seconds(lambda: learner.env.probe(0, learner.task.commands))
+        taken = seconds(lambda: learner.env.probe(0, learner.task.commands)())
         row("auditing one state", f"{taken:.3f} s")
 
 

@@ -85,10 +85,11 @@ def test_the_novelty_bonus_falls_with_visits_and_ends_with_the_episode(small, sc
 
 
 def test_updates_never_compile_again(small, screen):
-    taught(small(), screen, "ae", CORRIDOR, rounds=3)
-    compiled = update.update._cache_size()
-    taught(small(), screen, "ae", CORRIDOR, rounds=60)
-    assert update.update._cache_size() == compiled
+    def compiled(rounds):
+        agent, _ = taught(small(), screen, "ae", CORRIDOR, rounds=rounds)
+        return [descend._cache_size() for descend in update.descents(agent._model)]
+
+    assert [0, 0] < compiled(3) == compiled(60)
 
 
 def test_the_update_reuses_its_memory(small, screen):

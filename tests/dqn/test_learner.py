@@ -58,7 +58,7 @@ def test_the_audit_counts_against_the_games_own_signal(small):
         (row,) = one.evaluate()
         # Every game has just begun anew, but the sample is of the steps before.
         assert len(set(one.snapshot()[0]["agent.marked"])) > 2
-        truth = np.array([one.env.probe(slot, one.task.commands) for slot in range(20)])
+        truth = np.array([one.env.probe(slot, one.task.commands)() for slot in range(20)])
     assert row["admissible"] == len(one.task.useful)
     eliminated = ~np.isin(range(truth.shape[1]), one.task.useful)
     expected = (truth & eliminated).sum() / truth.sum()

@@ -35,9 +35,9 @@ def test_a_slot_plays_as_it_would_alone_whatever_else_goes_on(task, play):
         actors.reset(SLOTS, SEEDS)
         together = []
         for commands in rounds:
-            truth = actors.probe(2, [commands[0], commands[2]])
+            truth = actors.probe(2, [commands[0], commands[2]])  # waited for after the step
             together.append(actors.step(SLOTS, commands)[2])
-            assert truth[1] == together[-1].refused
+            assert truth()[1] == together[-1].refused
     assert together == play(task, [commands[2] for commands in rounds], SEEDS[2])
 
 
@@ -113,7 +113,7 @@ def test_several_faults_in_a_probe_leave_the_slot_alone(faulty):
     with Actors(faulty, 1) as actors:
         actors.reset([0], [1])
         position = actors.snapshot()
-        signals = actors.probe(0, ["crash", "sing", "count", "halt"])
+        signals = actors.probe(0, ["crash", "sing", "count", "halt"])()
         assert (signals.tolist(), actors.faults) == ([False, True, False, False], 2)
         np.testing.assert_array_equal(actors.snapshot(), position)
 

@@ -117,7 +117,7 @@ def test_few_demo_commands_apply_anywhere(demo):
     with Actors(demo, slots=1) as actors:
         actors.reset([0], [1])
         for command in DEMO_SOLUTION:
-            assert 2 <= (~actors.probe(0, demo.commands)).sum() <= 5
+            assert 2 <= (~actors.probe(0, demo.commands)()).sum() <= 5
             actors.step([0], [command])
 
 

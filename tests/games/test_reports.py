@@ -107,7 +107,7 @@ def test_wishbringer_s_prompt_refuses_all_but_its_answers(suite_path):
         moves = iter(walkthrough_of(task))
         while "YES or NO" not in actors.step([0], [next(moves)])[0].look:
             pass
-        refused = actors.probe(0, ["north", "look", "take all", "yes", "no"])
+        refused = actors.probe(0, ["north", "look", "take all", "yes", "no"])()
     assert refused.tolist() == [True, True, True, False, False]
 
 

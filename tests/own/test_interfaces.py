@@ -84,7 +84,7 @@ def test_an_environment_repeats_itself_and_its_slots_and_probes_disturb_nothing(
                 saved = copied(snapshots.flatten({"env": env.snapshot()}))
                 other.restore(snapshots.unflatten({"env": other.snapshot()}, saved)["env"])
                 slot = 2
-            action, invalid = rng.integers(len(commands)), env.probe(2, commands)
+            action, invalid = rng.integers(len(commands)), env.probe(2, commands)()
             outcome = step(env, [2], commands[action])
             np.testing.assert_equal(tuple(outcome), tuple(step(other, [slot], commands[action])))
             assert outcome.refused == invalid[action] and isinstance(outcome.reward, float)

@@ -44,7 +44,7 @@ def disturbed(out, settings, disturb):
 
 def test_an_emulator_killed_from_outside_changes_only_the_count(fresh, kept_trainer, tmp_path):
     def kill():
-        (emulator,) = psutil.Process(kept_trainer.process.pid).children()
+        emulator, _of_the_audit = psutil.Process(kept_trainer.process.pid).children()
         emulator.kill()
 
     rows = disturbed(tmp_path, DEMO, kill)

@@ -85,10 +85,13 @@ class Dqn(Agent):
             from ae_jax.agents.dqn.compiled import CompiledDqn
 
             return CompiledDqn(jobs, lane)
+        from ae_jax.agents.dqn.gym import GymPlayer
         from ae_jax.agents.dqn.host import DqnPlayer
         from ae_jax.loops.host import HostLoop
 
-        return HostLoop(jobs[0], DqnPlayer, log)
+        settings = jobs[0].settings
+        papers = self.mask == "ae" and not is_calibrated(self.mask, settings)
+        return HostLoop(jobs[0], DqnPlayer if papers or is_game(settings) else GymPlayer, log)
 
     def policy(self, job: Job, saved: Arrays) -> Callable[[Any], Judgement]:
         from ae_jax.agents.dqn.inference import policy

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from jax.tree_util import Partial
 
 from ae_jax.agents.dqn.settings import HostSettings
 from ae_jax.agents.dqn.tables import with_room
+from ae_jax.core.arrays import unchanged
 from ae_jax.core.transitions import Transitions
 from ae_jax.elimination.choice import masked_draw
 
@@ -35,18 +37,31 @@ def random_actions(
     return actions
 
 
+def _shaped(bonus: Any, factor: Any, future: Any) -> Any:
+    return (future + bonus).astype(np.float32) * factor
+
+
+_UNSHAPED = Partial(unchanged)
+
+
 class Shaping:
     """A bonus for rarely visited states, and a discount on steps that change nothing."""
 
     def __init__(self, settings: HostSettings) -> None:
         self._settings, self._visits = settings, np.zeros(0, np.int32)
+        self._acts = settings.novelty > 0 or settings.idle_discount < 1
 
-    def __call__(self, steps: Transitions, future: np.ndarray) -> np.ndarray:
-        future += self._settings.novelty / np.sqrt(self._visits[steps.s_t] + 1)
-        future[steps.s_t == steps.s_tm1] *= self._settings.idle_discount
-        return future
+    def of(self, steps: Transitions) -> Partial:
+        """Returns a function of these steps' future values, which can be passed into jit."""
+        if not self._acts:
+            return _UNSHAPED
+        bonus = self._settings.novelty / np.sqrt(self._visits[steps.s_t] + 1)
+        factor = np.where(steps.s_t == steps.s_tm1, np.float32(self._settings.idle_discount), 1)
+        return Partial(_shaped, bonus, factor)
 
     def observe(self, steps: Transitions) -> None:
+        if not self._acts:
+            return
         self._visits = with_room(self._visits, int(steps.s_t.max()) + 1)
         np.add.at(self._visits, steps.s_t, np.int32(1))
 

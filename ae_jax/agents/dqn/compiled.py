@@ -67,10 +67,6 @@ def init(setup: Setup, knobs: Knobs) -> State:
     return State(weights, target, papers, learned, replay, flags, layout, games, no_tally())
 
 
-def _q(setup: Setup, params: Any) -> update.Q:
-    return update.Q(lambda s, masks, part: update.best(setup.model.q, params, s, masks)[part])
-
-
 def _eliminate(
     setup: Setup, knobs: Knobs, state: State, use: str, s: jax.Array, retries: Any = None
 ) -> jax.Array:
@@ -128,7 +124,7 @@ def _play_round(setup: Setup, knobs: Knobs, state: State, step: Any, stop: Any, 
 
     actions = algorithm.act(
         state.games.rows,
-        _q(setup, state.weights.q.params),
+        update.q_of(setup.model.q, state.weights.q.params),
         functools.partial(_eliminate, setup, knobs, state, "acting", retries=key),
         algorithm.epsilon_at(step, settings.epsilon_after, settings.epsilon_steps, knobs.epsilon),
         coin,
@@ -160,7 +156,8 @@ def _update(setup: Setup, knobs: Knobs, state: State, added: jax.Array, key: jax
     # A step that was cut off has no target. The one before it, in the same game, stands in.
     steps = replay.at(jnp.where(state.cut_off[places], (places - settings.games) % stored, places))
     eliminate = functools.partial(_eliminate, setup, knobs, state, "targets")
-    targets = algorithm.targets(steps, _q(setup, state.target), eliminate, knobs.discount)
+    q_target = update.q_of(model.q, state.target)
+    targets = algorithm.targets(steps, q_target, eliminate, knobs.discount)
     returns = update.Examples(steps.s_tm1, steps.a_tm1, targets)
 
     def descend_aen() -> update.Trained:
@@ -198,7 +195,7 @@ def play(setup: Setup, knobs: Knobs, state: State, key: jax.Array) -> tuple[jax.
     def greedy(episode: Episode) -> jax.Array:
         s = episode.s_t.reshape(1, -1)
         admissible = _eliminate(setup, knobs, state, "acting", s)
-        return _q(setup, state.weights.q.params).argmax(s, admissible)[0]
+        return update.q_of(setup.model.q, state.weights.q.params).argmax(s, admissible)[0]
 
     return pure.play_episode(setup.world, state.layout, greedy, knobs.horizon, key)
 

@@ -16,12 +16,17 @@ from ae_jax.agents.dqn import algorithm, frozen, update
 from ae_jax.agents.dqn.batching import in_batches, padded
 from ae_jax.agents.dqn.replay import Replay
 from ae_jax.agents.dqn.tables import Memo
+from ae_jax.core.transitions import Transitions
 from ae_jax.elimination.bandit import verdict
 from ae_jax.interfaces import Verdict
 
 _ROWS_PER_UPDATE = 8192
 _FEATURE_BATCHES, _MASK_BATCHES = (32, 128), (2, 8, 20, 32, 128)
-_CALIBRATED_BATCHES = (16, 64, 1024)  # retries are drawn for one batch, so it must hold a round
+_CALIBRATED_BATCHES = (16, 64)
+
+
+def _nothing(*args: Any) -> None:
+    pass
 
 
 class FixedEliminator:
@@ -33,14 +38,11 @@ class FixedEliminator:
         self._mask = mask
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
-        return np.broadcast_to(self._mask, (len(ids), len(self._mask)))
+        return self._mask[None].repeat(len(ids), 0)
 
     def judge(self, state: int, candidates: np.ndarray) -> Verdict:
         kept = self._mask[candidates]
         return Verdict(kept, 1.0 - kept, np.zeros(len(kept)))
-
-    def _nothing(self, *args: Any) -> None:
-        pass
 
     observe = refit = forget_states = state = load = _nothing
 
@@ -149,20 +151,20 @@ class CalibratedById:
     def __init__(self, eliminator: elimination.CalibratedEliminator, states: Any) -> None:
         self._eliminator, self._states = eliminator, states
 
-    def __call__(self, ids: np.ndarray, retries: bool = False) -> np.ndarray:
-        masks = functools.partial(self._eliminator.masks, retries=retries)
-        return in_batches(masks, _CALIBRATED_BATCHES, self._states.batch(ids))
+    def __call__(self, ids: np.ndarray) -> np.ndarray:
+        return in_batches(self._eliminator.masks, _CALIBRATED_BATCHES, self._states.batch(ids))
+
+    def after(self, steps: Transitions, ids: np.ndarray) -> np.ndarray:
+        """In one call, it learns from these steps and gives those states' masks, with retries."""
+        if not len(steps.s_tm1):
+            return self(ids)
+        taught = self._states.batch(steps.s_tm1), steps.a_tm1, steps.refused
+        return self._eliminator.observe(*taught, then=self._states.batch(ids))[1]
 
     def judge(self, state: int, candidates: np.ndarray) -> Verdict:
         return self._eliminator.judge(self._states.batch(np.array([state]))[0], candidates)
 
-    def observe(self, states: Any, actions: Any, refused: Any) -> None:
-        self._eliminator.observe(self._states.batch(states), actions, refused)
-
-    def refit(self) -> None:
-        pass
-
-    forget_states = refit
+    observe = refit = forget_states = _nothing
 
     def state(self) -> dict[str, Any]:
         return {"learned": self._eliminator.state()}

@@ -6,14 +6,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from ae_jax.agents.calibrated import mask_learner
 from ae_jax.agents.dqn import aids, algorithm, update
 from ae_jax.agents.dqn.batching import in_batches, sizes_for
-from ae_jax.agents.dqn.eliminators import AenEliminator, CalibratedById, FixedEliminator
+from ae_jax.agents.dqn.eliminators import AenEliminator, FixedEliminator
 from ae_jax.agents.dqn.model import Model, mlp_model, text_model
 from ae_jax.agents.dqn.observations import ObservedStates
 from ae_jax.agents.dqn.replay import Replay
-from ae_jax.agents.dqn.settings import GymSettings, TextSettings, is_calibrated
+from ae_jax.agents.dqn.settings import GymSettings, TextSettings
 from ae_jax.agents.dqn.shared_eliminator import SharedEliminator
 from ae_jax.agents.dqn.tables import BLANK, Memo
 from ae_jax.agents.dqn.text.leads import Leads
@@ -21,7 +20,6 @@ from ae_jax.agents.dqn.text.scenes import text_states
 from ae_jax.agents.dqn.text.untried import Untried
 from ae_jax.core.jobs import Job, Row
 from ae_jax.core.transitions import Transitions
-from ae_jax.elimination import CalibratedEliminator
 from ae_jax.envs.settings import is_game
 from ae_jax.errors import TrainingError
 from ae_jax.interfaces import Judgement
@@ -50,12 +48,12 @@ class DqnPlayer(Player):
     def __init__(self, job: Job, task: Any) -> None:
         self.num_actions = count = len(task.commands)
         self._settings, self.states, self._model = parts_of(job, task)
-        self._calibrated = is_calibrated(job.agent, self._settings)
-        learns = job.agent in ("ae", "shared") and not self._calibrated
+        learns = self._trains_aen(job)
         self.replay = Replay(self._settings.replay, self._settings.priority, 1 + learns)
         weights = update.init(self._model, job.seed, self.states.batch(np.array([BLANK])))
         self._weights = weights if learns else weights._replace(aen=None)
         self._target, self._target_values = update.copy(weights.q.params), Memo((), np.float32)
+        self._argmax_and_max = update.argmax_and_max(self._model.q)
         self._everything = FixedEliminator(np.ones(count, bool))
         self.eliminator = self._eliminator_of(job, task)
         self._shaping = aids.Shaping(self._settings)
@@ -63,14 +61,14 @@ class DqnPlayer(Player):
         self._ids, self._marked = np.zeros(self._settings.games, np.int32), np.zeros(0, np.int32)
         self._next_refit, self._clean_up_at = self._settings.refit_after(0), _FIRST_CLEAN_UP
 
+    def _trains_aen(self, job: Job) -> bool:
+        return job.agent in ("ae", "shared")
+
     def _eliminator_of(self, job: Job, task: Any) -> Any:
         settings, actions = self._settings, np.arange(self.num_actions)
         aen = self._model.aen, lambda: self._weights.aen.params, self.states
         if job.agent == "shared":
             return SharedEliminator(settings, *aen)
-        if self._calibrated:
-            eliminator = CalibratedEliminator(mask_learner(job, task.spaces), job.seed)
-            return CalibratedById(eliminator.started(task.spaces.blank()[None]), self.states)
         if job.agent == "ae":
             shielded = np.isin(actions, task.fixed if getattr(settings, "shields_fixed", 0) else ())
             knobs = knobs_of(job)
@@ -94,13 +92,16 @@ class DqnPlayer(Player):
         applies = not self.eliminator.learns or self._settings.masks(use)
         return self.eliminator if applies else self._everything
 
+    def _acting_masks(self, ids: np.ndarray) -> np.ndarray:
+        return self._eliminate("acting")(ids)
+
     def _q(self, params: Any) -> update.Q:
-        network = self._model.q
+        network, compiled = self._model.q, self._argmax_and_max
 
         def best(ids: np.ndarray, masks: np.ndarray, part: int) -> np.ndarray:
             def of_batch(ids: np.ndarray, masks: np.ndarray) -> Any:
                 masks = masks.T.copy() if network.num_slots else masks
-                return update.best(network, params, self.states.batch(ids), masks)[part]
+                return compiled[part](params, self.states.batch(ids), masks)
 
             masks = np.packbits(masks, axis=1) if network.num_slots else masks
             return in_batches(of_batch, sizes_for(self.num_actions), ids, masks)
@@ -116,9 +117,7 @@ class DqnPlayer(Player):
         s = self._settings
         epsilon = algorithm.epsilon_at(np.int64(step), s.epsilon_after, s.epsilon_steps, s.epsilon)
         draw = functools.partial(aids.random_actions, self._aids, s.unmasked_exploration, rng)
-        q, eliminate = self._q(self._weights.q.params), self._eliminate("acting")
-        if self._calibrated and s.masks("acting"):
-            eliminate = functools.partial(eliminate, retries=True)
+        q, eliminate = self._q(self._weights.q.params), self._acting_masks
         ids, noise = self._ids[:count], rng.random((3, count))
         return algorithm.act(ids, q, eliminate, epsilon, noise[0], draw, noise[1:].T).tolist()
 
@@ -140,14 +139,14 @@ class DqnPlayer(Player):
             self._target_values.clear()
 
     def targets(self, places: np.ndarray) -> np.ndarray:
-        steps = self.replay.steps.at(places)
+        steps = self.replay.at(places)
         return algorithm.targets(
             steps,
             self._q(self._target),
             self._eliminate("targets"),
             self._settings.discount,
             cached=lambda value: functools.partial(self._target_values, value),
-            shaped=functools.partial(self._shaping, steps),
+            shaped=self._shaping.of(steps),
         )
 
     def _update(self, count: int, rng: np.random.Generator) -> None:
@@ -160,23 +159,27 @@ class DqnPlayer(Player):
             states = self.states.batch(steps.s_tm1[places])
             return update.Examples(states, steps.a_tm1[places], targets.astype(np.float32))
 
+        (descend_q, descend_aen), (q, aen) = update.descents(self._model), self._weights
         for start in range(0, count * size, size):
-            drawn, signals = [places[start : start + size]], None
-            if self._weights.aen:
+            drawn = [places[start : start + size]]
+            q, *errors = descend_q(q, examples(drawn[0], targets[start : start + size]))
+            if aen:
                 drawn.append(samplers[1].sample(rng, size))
-                signals = examples(drawn[1], steps.refused[drawn[1]])
-            returns = examples(drawn[0], targets[start : start + size])
-            self._weights, errors = update.update(self._model, self._weights, returns, signals)
+                aen, missed = descend_aen(aen, examples(drawn[1], steps.refused[drawn[1]]))
+                errors.append(missed)
+            self._weights = update.Weights(q, aen)
             if not self._settings.priority and start + size < len(places):
                 continue  # without waiting for an accelerator; a NaN will still be there
-            errors = np.asarray(errors)
-            if not np.isfinite(errors).all():
-                raise TrainingError(
-                    f"The loss turned NaN or infinite at step {self.replay.added:,}. "
-                    "Lower the learning rates."
-                )
             for sampler, chosen, error in zip(samplers, drawn, errors, strict=True):
-                sampler.note_errors(chosen, error)
+                sampler.note_errors(chosen, self._finite(error))
+
+    def _finite(self, errors: Any) -> np.ndarray:
+        if not np.isfinite(errors := np.asarray(errors)).all():
+            raise TrainingError(
+                f"The loss turned NaN or infinite at step {self.replay.added:,}. "
+                "Lower the learning rates."
+            )
+        return errors
 
     def observe(self, actions: list[int], outcomes: Any) -> bool:
         columns = outcomes[0]._make(zip(*outcomes, strict=True))

@@ -21,7 +21,7 @@ class ObservedStates:
         return len(self._rows)
 
     def after(self, previous: np.ndarray, outcomes: Sequence[Any]) -> np.ndarray:
-        return np.array([self._rows.add(o.observation.tobytes()) for o in outcomes], np.int32)
+        return self._rows.add_all(np.array([outcome.observation for outcome in outcomes]))
 
     def batch(self, ids: np.ndarray) -> np.ndarray:
         return self._rows.rows.take(ids, 0)

@@ -26,6 +26,12 @@ class Replay:
         """Views of all stored steps."""
         return Transitions(*(column[: self.added] for column in self._steps))
 
+    def at(self, places: np.ndarray) -> Transitions:
+        return self._steps.at(places)
+
+    def latest(self, count: int) -> Transitions:
+        return self.at(np.arange(max(0, self.added - count), self.added) % self._capacity)
+
     def add(self, steps: Transitions) -> None:
         numbers = self.added + np.arange(len(steps.s_t))
         places = numbers % self._capacity

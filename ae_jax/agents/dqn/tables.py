@@ -1,5 +1,6 @@
 """Host-side tables indexed by state id: each distinct row once, and values worked out once."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
@@ -30,9 +31,21 @@ class Interner:
             self._rows[known] = np.frombuffer(row, self._rows.dtype)
         return number
 
+    def add_all(self, rows: np.ndarray) -> np.ndarray:
+        ids, known = self._ids, len(self._ids)
+        numbers = np.array([ids.setdefault(row, len(ids)) for row in _as_bytes(rows)], np.int32)
+        if len(ids) > known:
+            self._rows = with_room(self._rows, len(ids))
+            self._rows[numbers] = rows
+        return numbers
+
     def load(self, rows: np.ndarray) -> None:
         self._rows = rows
-        self._ids = {row.tobytes(): number for number, row in enumerate(rows)}
+        self._ids = dict(zip(_as_bytes(rows), itertools.count()))
+
+
+def _as_bytes(rows: np.ndarray) -> list[bytes]:
+    return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel().tolist()
 
 
 class Memo:

@@ -59,19 +59,15 @@ def _descend(
     return Trained(optax.apply_updates(trained.params, changes), state), errors
 
 
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def update(
-    model: Model, weights: Weights, returns: Examples, signals: Examples | None
-) -> tuple[Weights, jax.Array]:
-    """Takes one step with each network. Also returns their errors [networks, batch]."""
-    q, td_errors = descend_q(model, weights.q, returns)
-    if signals is None:
-        return Weights(q, None), td_errors[None]
-    aen, errors = descend_aen(model, weights.aen, signals)
-    return Weights(q, aen), jnp.stack([td_errors, errors])
+@functools.cache
+def descents(model: Model) -> tuple[Any, Any]:
+    """Compiles the two apart. Together, each pair of their batches' sizes would be a program."""
+    return (
+        jax.jit(lambda q, returns: descend_q(model, q, returns), donate_argnums=0),
+        jax.jit(lambda aen, signals: descend_aen(model, aen, signals), donate_argnums=0),
+    )
 
 
-@functools.partial(jax.jit, static_argnums=0)
 def best(network: Any, params: Any, states: Any, masks: jax.Array) -> Any:
     """Returns each state's best admissible action and its value.
 
@@ -94,6 +90,20 @@ class Q(NamedTuple):
 
     def max(self, s: Any, admissible: Any) -> Any:
         return self.best(s, admissible, 1)
+
+
+def q_of(network: Any, params: Any) -> Q:
+    """For use inside jit."""
+    return Q(lambda s, masks, part: best(network, params, s, masks)[part])
+
+
+@functools.cache
+def argmax_and_max(network: Any) -> tuple[Any, Any]:
+    """Both are compiled, and take parameters, states and masks."""
+    return (
+        jax.jit(lambda params, s, masks: q_of(network, params).argmax(s, masks)),
+        jax.jit(lambda params, s, masks: q_of(network, params).max(s, masks)),
+    )
 
 
 @functools.partial(jax.jit, static_argnums=0)

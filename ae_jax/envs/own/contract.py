@@ -86,7 +86,7 @@ def facts_of(task: str, name: str, actions: int, states: int, size: int) -> dict
 
 def returned(result: Any, call: str, names: str) -> tuple[Any, ...]:
     """Checks that a call returned one value for each of the comma-separated names."""
-    if not isinstance(result, tuple) or len(result) != len(names.split(",")):
+    if not isinstance(result, tuple) or len(result) != names.count(",") + 1:
         got = f"{len(result)} values" if isinstance(result, tuple) else type(result).__name__
         raise UserError(f"{call} must return ({names}), not {got}.")
     return result

@@ -38,6 +38,8 @@ class Slot:
 
     def _encoded(self) -> np.ndarray:
         space = self._space
+        if type(space) is spaces.Box:  # as below, in a quarter of the time
+            return np.array(self.seen, space.dtype).astype(np.float32, copy=False).ravel()
         if not isinstance(space, spaces.Discrete):
             return np.array(self._flatten(space, self.seen), np.float32)
         state = one_number("An observation", self.seen) - space.start
@@ -93,12 +95,13 @@ class GymActors:
     def collect(self) -> list[Outcome]:
         return [self._slots[slot].step(action) for slot, action in self._round]
 
-    def probe(self, slot: int, actions: Sequence[int]) -> np.ndarray | None:
+    def probe(self, slot: int, actions: Sequence[int]) -> Callable[[], np.ndarray] | None:
         """Reads the environment's own mask. That of a MultiDiscrete says too little."""
         info = self._slots[slot].info
         if "action_mask" not in info or self.spaces.actions.shape:
             return None
-        return np.array([not info["action_mask"][action] for action in actions], bool)
+        invalid = np.array([not info["action_mask"][action] for action in actions], bool)
+        return lambda: invalid
 
     def snapshot(self) -> np.ndarray:
         """An environment's state would need a pickle, so each episode is saved as its history."""

@@ -67,7 +67,7 @@ class SceneStates:
         pairs = self._pairs.rows[previous]
         pairs[:, 0] = self._texts.after(pairs[:, 0], outcomes)
         pairs[:, 1] = [self._number(self.wording.scene(o.look, o.inventory)) for o in outcomes]
-        return np.array([self._pairs.add(pair.tobytes()) for pair in pairs], np.int32)
+        return self._pairs.add_all(pairs)
 
     def batch(self, ids: np.ndarray) -> SceneBatch:
         texts, scenes = self._pairs.rows[ids].T

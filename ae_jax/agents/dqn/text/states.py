@@ -95,7 +95,7 @@ class TextStates:
             )
             for outcome in outcomes
         ]
-        return np.array([self._stacks.add(stack.tobytes()) for stack in stacks], np.int32)
+        return self._stacks.add_all(stacks)
 
     def batch(self, ids: np.ndarray) -> TextBatch:
         tokens = self._frames.rows.take(self._stacks.rows.take(ids, 0), 0).reshape(len(ids), -1)
@@ -133,9 +133,9 @@ class TextStates:
 
 def _bucket(count: int, width: int) -> int:
     """Rounds up, since each size is compiled once: finely where padding costs wide products."""
-    if not forms.on_cpu():  # padding is cheap there, and compiling is dear
+    if not forms.on_cpu() or count * width <= 8192:  # padding is cheap, and compiling is dear
         return 1 << (max(count, 256) - 1).bit_length()
-    count = max(count, 8192 // width, 128)
+    count = max(count, 128)
     step = (1 << (count - 1).bit_length()) // (16 if width >= _WIDE else 4)
     return count + -count % step
 
