@@ -37,7 +37,7 @@ class Trial:
             found = _sizes_of_aen(model.aen.encoder, batch, found["own_parameters"])
         examples = update.Examples(batch, np.zeros(_ROWS, int), np.zeros(_ROWS, np.float32))
         with blamed("A gradient step with your networks and optimiser"):
-            weights = jax.eval_shape(lambda: update.init(model, 0, batch))
+            weights = update.init.eval_shape(model, 0, batch)
             for descend, trained in zip(update.descents(model), weights, strict=True):
                 jax.eval_shape(descend, trained, examples)
         return found

@@ -97,8 +97,9 @@ class MaskLearner:
     def judge(self, state: State, observations: Any) -> Verdict:
         """Returns what is admissible, and the estimate of the signal with its width."""
         kinds, _ = self._evidence(state, self._rows(observations))
-        admissible, *bounds = (part[kinds] for part in self._by_kind(state))
-        return Verdict(never_empty(admissible), *bounds)
+        admissible, estimate, width = self._by_kind(state)
+        masks = never_empty(calibration.flags_of(admissible, kinds))
+        return Verdict(masks, estimate[kinds], width[kinds])
 
     def masks(self, state: State, observations: Any, key: jax.Array | None = None) -> jax.Array:
         """Returns the admissible actions [batch, actions]. While it learns, give a `key`.

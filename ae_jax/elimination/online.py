@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ae_jax.core.dispatch import IN_ORDER
 from ae_jax.core.keys import key_of
 from ae_jax.elimination import counts, rule
 from ae_jax.elimination.choice import never_empty
@@ -72,9 +73,9 @@ _compiled_init = jax.jit(
     lambda learner, seed, rows: learner.init(key_of(jnp.stack([seed, ~seed])), rows),
     static_argnums=0,
 )
-_compiled_masks = jax.jit(_masks, static_argnums=0)
+_compiled_masks = jax.jit(_masks, static_argnums=0, compiler_options=IN_ORDER)
 _compiled_judge = jax.jit(MaskLearner.judge, static_argnums=0)
-_compiled_step = jax.jit(_step, static_argnums=0, donate_argnums=1)
+_compiled_step = jax.jit(_step, static_argnums=0, donate_argnums=1, compiler_options=IN_ORDER)
 
 
 class CalibratedEliminator:

@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from jax._src.xla_bridge import backends_are_initialized  # it has no public name
 
+from ae_jax.core import dispatch
 from ae_jax.elimination import CalibratedEliminator, MaskLearner
 from ae_jax.envs.own.contract import Reader, Transition, as_signal, signal_in_info
 from ae_jax.envs.own.read_spaces import actions_of, parts_of
@@ -101,6 +102,7 @@ class Masking(abc.ABC):
                 "one VectorLearnedMask or VecLearnedMask round all copies, or start them by spawn."
             )
         if self._eliminator.state() is None:
+            dispatch.inline()
             # On the CPU: an accelerator is the agent's, and slower for such small steps.
             self._eliminator.started(rows, jax.devices("cpu")[0])
         if rows.shape[1] != (size := self._eliminator.state().aen.scale.size):

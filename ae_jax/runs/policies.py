@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ae_jax import agents
+from ae_jax.core.arrays import unchanged
 from ae_jax.core.jobs import Job
 from ae_jax.elimination.choice import greedy_rows
 from ae_jax.envs import observations
@@ -31,6 +32,17 @@ def _best(judged: Judgement | Shortlist) -> Any:
     return greedy_rows(judged.values, judged.mask)
 
 
+def _mask(judged: Judgement | Shortlist) -> Any:
+    return judged.mask
+
+
+def _pick(pick: Callable[[Judgement], Any], judge: Callable[[Any], Judgement], batch: Any) -> Any:
+    return pick(judge(batch))
+
+
+_compiled_pick = jax.jit(_pick, static_argnums=0)  # it leaves out all that is not picked
+
+
 @dataclasses.dataclass(frozen=True)
 class Policy:
     """Takes one observation as the environment has it, or a batch. On numbers it works under jit.
@@ -49,17 +61,18 @@ class Policy:
             batch, single = observations.rows(self._spaces, observation, xp)
         else:
             batch, single = observations.histories(observation)
-        answer = pick(self._judge(batch))
+        pure = isinstance(self._judge, jax.tree_util.Partial)
+        answer = (_compiled_pick if pure else _pick)(pick, self._judge, batch)
         answer = answer if _is_traced(answer) else jax.tree.map(np.array, answer)
         return jax.tree.map(lambda part: part[0], answer) if single else answer
 
     def judge(self, observation: Any) -> Any:
         """Returns a `Judgement`, or for templates a `Shortlist`."""
-        return self._answer(observation, lambda judged: judged)
+        return self._answer(observation, unchanged)
 
     def mask(self, observation: Any) -> Any:
         """Returns which actions are admissible."""
-        return self._answer(observation, lambda judged: judged.mask)
+        return self._answer(observation, _mask)
 
     def act(self, observation: Any) -> Any:
         """Returns the best admissible action."""

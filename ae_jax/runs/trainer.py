@@ -8,6 +8,7 @@ import os
 import re
 from typing import Any, NamedTuple
 
+from ae_jax.core import dispatch
 from ae_jax.core.jobs import Progress
 from ae_jax.core.worker import Worker
 from ae_jax.errors import TrainingError, UserError
@@ -20,7 +21,7 @@ _XLA_FLAGS = (
     "xla_cpu_disable_loop_unrolling=1",
     "--xla_disable_hlo_passes=tree_reduction_rewriter",
     "--xla_cpu_prefer_vector_width=512",
-    "--xla_cpu_scheduler_type=CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",  # in order, on one thread
+    *(f"--{name}={value}" for name, value in dispatch.IN_ORDER.items()),
     "--xla_gpu_deterministic_ops=true",  # else gradients are summed in any order
 )
 _TPU_IS_HELD = re.compile("already in use|resource busy|lockfile")
@@ -58,12 +59,9 @@ class Trainer:
     """Carries out one of `activities` at a time, a slice of it for each call."""
 
     def __init__(self) -> None:
-        import jax
-
         from ae_jax.runs import activities
 
-        # Handing a small call to another thread takes longer than the call. No variable sets this.
-        jax.config.update("jax_cpu_enable_async_dispatch", False)
+        dispatch.inline()
         compile_cache.mend_as_used()
         self._activities = activities
         self._activity: Any = None

@@ -2,9 +2,11 @@
 
 import os
 
+from ae_jax.core import dispatch
 from ae_jax.runs import trainer
 
 os.environ.update(trainer.environment())  # before JAX starts
+dispatch.inline()
 
 import contextlib
 import csv

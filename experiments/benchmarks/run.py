@@ -11,6 +11,7 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import doors
 import peers
 from absl import app, flags, logging
 from measuring import OTHER_PYTHON, baseline, megabytes, number, python, row, spread, train
@@ -189,7 +190,8 @@ def in_process(name):
 
 PARTS = {"grid": grid, "fast": fast, "paper": paper, "wide": wide, "games": games}
 PARTS |= {"extensions": extensions, "maskable_ppo": maskable_ppo, "oracle": oracle}
-PARTS |= {f.__name__: lambda f=f: f(REPEATS.value) for f in (peers.gym, peers.shapes, peers.jit)}
+REPEATED = peers.gym, peers.shapes, peers.jit, doors.wrappers, doors.policies, doors.commands
+PARTS |= {part.__name__: lambda part=part: part(REPEATS.value) for part in REPEATED}
 PARTS |= {name: in_process(name) for name in ("update", "refit", "report", "curves")}
 ONLY = flags.DEFINE_list("only", list(PARTS), "The parts to run.")
 

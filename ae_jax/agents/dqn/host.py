@@ -45,12 +45,12 @@ def parts_of(job: Job, task: Any) -> tuple[Any, Any, Model]:
 
 
 class DqnPlayer(Player):
-    def __init__(self, job: Job, task: Any) -> None:
+    def __init__(self, job: Job, task: Any, init: Any = update.init) -> None:
         self.num_actions = count = len(task.commands)
         self._settings, self.states, self._model = parts_of(job, task)
         learns = self._trains_aen(job)
         self.replay = Replay(self._settings.replay, self._settings.priority, 1 + learns)
-        weights = update.init(self._model, job.seed, self.states.batch(np.array([BLANK])))
+        weights = init(self._model, job.seed, self.states.batch(np.array([BLANK])))
         self._weights = weights if learns else weights._replace(aen=None)
         self._target, self._target_values = update.copy(weights.q.params), Memo((), np.float32)
         self._argmax_and_max = update.argmax_and_max(self._model.q)

@@ -1,6 +1,5 @@
 """A trained AE-DQN. On numbers it is a pure function, whichever loop trained it."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -24,11 +23,11 @@ from ae_jax.loops.host import trained
 def policy(job: Job, saved: Arrays) -> Callable[[Any], Judgement]:
     task = stored_task(job, saved)
     if is_game(job.settings):
-        return trained(DqnPlayer(job, task), saved)
+        return trained(DqnPlayer(job, task, update.blank), saved)
     settings = job.settings.of(MlpSettings)
     model = mlp_model(job, settings, task.spaces)
     learner, blank = mask_learner(job, task.spaces), task.spaces.blank()[None]
-    weights = jax.eval_shape(lambda: update.init(model, 0, blank))
+    weights = update.init.eval_shape(model, 0, blank)
     agent, mask = ("agent.", "agent.mask.") if job.settings.task == "gymnasium" else ("", "")
     parts = {"q": snapshots.unflatten(weights.q.params, saved, f"{agent}weights.q.params.")}
     if is_calibrated(job.agent, settings):
@@ -40,7 +39,6 @@ def policy(job: Job, saved: Arrays) -> Callable[[Any], Judgement]:
     elif job.agent == "oracle":
         parts["valid"] = world_of(job).valid(Layout._make((saved["layout.category"], 0)))
 
-    @jax.jit
     def judge(parts: dict[str, Any], rows: jax.Array) -> Judgement:
         values = update.outputs(model.q, parts["q"], rows)
         everything = jnp.ones(values.shape, bool)
@@ -54,4 +52,4 @@ def policy(job: Job, saved: Arrays) -> Callable[[Any], Judgement]:
             bounds = parts["aen"].bounds(xs)
         return Judgement(values, admissible if settings.masks("acting") else everything, *bounds)
 
-    return functools.partial(judge, jax.device_put(parts))
+    return jax.tree_util.Partial(judge, jax.device_put(parts))

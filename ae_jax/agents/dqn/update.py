@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from ae_jax.agents.dqn.model import Model
@@ -35,6 +36,12 @@ def init(model: Model, seed: Any, states: Any) -> Weights:
     return Weights(
         Trained(q, model.q_optimizer.init(q)), Trained(aen, model.aen_optimizer.init(aen))
     )
+
+
+def blank(model: Model, seed: Any, states: Any) -> Weights:
+    """Zeros, for weights that will be loaded: drawing them would take seconds to compile."""
+    shapes = init.eval_shape(model, seed, states)
+    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
 
 
 def descend_q(model: Model, q: Trained, returns: Examples) -> tuple[Trained, jax.Array]:

@@ -168,7 +168,6 @@ def policy(job: Job, saved: Arrays) -> Callable[[Any], Judgement]:
         template = jax.eval_shape(part.init, jax.random.key(0), spaces.blank()[None])
         return jax.device_put(snapshots.unflatten(template, saved, prefix))
 
-    @jax.jit
     def judge(params: Any, learned: Any, rows: jax.Array) -> Judgement:
         logits = jnp.asarray(actor.apply(params, rows))
         if learned is None:
@@ -176,4 +175,4 @@ def policy(job: Job, saved: Arrays) -> Callable[[Any], Judgement]:
         return Judgement(logits, *learner.judge(learned, rows))
 
     learned = loaded(learner, "learned.") if job.agent == "ae" else None
-    return functools.partial(judge, loaded(actor, "params.actor."), learned)
+    return jax.tree_util.Partial(judge, loaded(actor, "params.actor."), learned)
