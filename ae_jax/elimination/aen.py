@@ -122,13 +122,13 @@ class Aen:
         """Of a refusal: for every action [batch, actions], or for one in each row [batch]."""
         x, head = self._features(state.params["body"], state.scale, rows), state.params["head"]
         if actions is None:
-            return self._by_action(x @ head.T)
+            return self._by_action(jnp.inner(x, head))  # `@` would copy `head` for a single row
         return (head[self._slots_of(actions)].sum(1) * x).sum(1)
 
     def novelty(self, state: State, rows: jax.Array) -> jax.Array:
         """Counts, for every action, the inputs that are on and that it was hardly tried with."""
         x = jnp.square(self._inputs(state.scale, rows))
-        return self._by_action(x @ state.freshness.T) / len(self._groups)
+        return self._by_action(jnp.inner(x, state.freshness)) / len(self._groups)
 
     def learn(
         self, state: State, rows: jax.Array, actions: jax.Array, refused: jax.Array, counted: Any

@@ -50,8 +50,10 @@ class ActionNetwork(nn.Module):
         if self.num_slots:
             presence = x @ self.param("presence", small, (x.shape[1], 2))
             outputs = self.offset + _sum_of_slots(x, head, presence, batch, actions)
+        elif actions is None:
+            outputs = jnp.inner(x, head)
         else:
-            outputs = x @ head.T if actions is None else (x * head[actions]).sum(1, keepdims=True)
+            outputs = (x * head[actions]).sum(1, keepdims=True)
         if self.dueling:
             outputs += x @ self.param("value", small, (x.shape[1], 1))
         return x, outputs if actions is None else outputs[:, 0]
