@@ -104,7 +104,7 @@ class MaskLearner:
     def masks(self, state: State, observations: Any, key: jax.Array | None = None) -> jax.Array:
         """Returns the admissible actions [batch, actions]. While it learns, give a `key`.
 
-        Some masks then hold only an eliminated action, to try it again. That leaves the agent no
+        Some masks then hold only one action, which the mask wants tried. That leaves the agent no
         choice, so its policy learns nothing from the try, for or against.
         """
         rows, verdict = self._rows(observations), self._by_kind(state)
@@ -112,13 +112,17 @@ class MaskLearner:
         masks = never_empty(calibration.flags_of(verdict.admissible, kinds))
         if key is None:
             return masks
-        novelty = self._aen.novelty(state.aen, rows)
-        if self.num_states:
-            novelty = _NOVELTY_OF_A_NUMBER * (tries == 0)
         doubt = calibration.doubts(state.tallies, verdict)[kinds]
-        return retries.with_retries(
-            key, masks, retries.rates(novelty, doubt, visits[:, None], tries)
-        )
+
+        def with_retries(key: jax.Array, novelty: jax.Array) -> jax.Array:
+            rates = retries.rates(novelty, doubt, visits[:, None], tries)
+            return retries.with_retries(key, masks, rates)
+
+        if not self.num_states:
+            return with_retries(key, self._aen.novelty(state.aen, rows))
+        retrying, warming = jax.random.split(key)
+        retried = with_retries(retrying, _NOVELTY_OF_A_NUMBER * (tries == 0))
+        return retries.with_warm_up(warming, retried, masks, tries, state.steps)
 
     def update(self, state: State, observations: Any, actions: Any, refused: Any) -> State:
         """Learns from a batch of steps. One whose action is out of range, as −1 is, is left out."""

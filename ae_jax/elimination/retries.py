@@ -1,4 +1,4 @@
-"""Which eliminated action is tried again, and when. Each array is [batch, actions]."""
+"""Which action the mask itself tries, and when. Each array is [batch, actions]."""
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +8,7 @@ from ae_jax.elimination.choice import greedy_rows
 
 _PER_NOVELTY, _PER_DOUBT, _PER_DOUBT_AND_VISITS = 0.4, 0.3, 0.1
 _MOST_CHANCE = 0.75  # the agent must still get to where things are new
+_WARM_UP_STEPS, _WARM_UP_TRIES = 20_000, 4
 
 
 def rates(novelty: jax.Array, doubt: jax.Array, visits: jax.Array, tries: jax.Array) -> jax.Array:
@@ -28,3 +29,16 @@ def with_retries(key: jax.Array, masks: jax.Array, rates: jax.Array) -> jax.Arra
     retried = greedy_rows(rates / waits, ~masks)
     chance = (rates.sum(1) / masks.sum(1)).clip(max=_MOST_CHANCE)
     return jnp.where(uniform(bits) < chance[:, None], actions == retried[:, None], masks)
+
+
+def with_warm_up(
+    key: jax.Array, masks: jax.Array, admissible: jax.Array, tries: jax.Array, steps: jax.Array
+) -> jax.Array:
+    """At first the mask plays alone in each state: every action once, an admissible one more often.
+
+    So it also gets to the states beyond, and pays for their refusals, before the agent chooses to.
+    An on-policy learner would blame that cost on the action that led there, and give it up.
+    """
+    owed = (tries < jnp.where(admissible, _WARM_UP_TRIES, 1)) & (steps < _WARM_UP_STEPS)
+    tried = greedy_rows(jax.random.uniform(key, masks.shape) - tries, owed)
+    return jnp.where(owed.any(1)[:, None], jnp.arange(masks.shape[1]) == tried[:, None], masks)

@@ -107,6 +107,17 @@ def test_a_retry_is_one_eliminated_action_as_often_as_its_rate_says():
     np.testing.assert_allclose(counts / len(masks), [0.15, 0.05, 0.8], atol=0.01)
 
 
+def test_the_warm_up_takes_the_least_tried_action_that_is_owed_a_try_and_ends():
+    admissible = np.tile([True, True, False], (3, 1))
+    tries = np.array([[4, 4, 1], [4, 3, 1], [1, 1, 0]], np.uint8)
+    during, after = (
+        retries.with_warm_up(jax.random.key(0), admissible, admissible, tries, jnp.int32(steps))
+        for steps in (19_999, 20_000)
+    )
+    assert during.tolist() == [[1, 1, 0], [0, 1, 0], [0, 0, 1]]
+    assert (after == admissible).all()
+
+
 def test_the_threshold_counts_from_the_signals_noise():
     def admissible(*rates):
         tries, refusals = np.zeros((2, len(calibration.init().tries)))
