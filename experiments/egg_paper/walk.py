@@ -32,7 +32,7 @@ MASK_ONLY = ("bound", "aids")  # `vanilla` is as in the stage before
 
 def stages(vectors):
     fast = vars(resolve({"task": "egg"}))
-    settings = {"task": "egg", "preset": "paper", "embeddings": vectors, "steps": 250_000}
+    settings = {"task": "egg", "preset": "paper", "embeddings": vectors, "steps": 200_000}
     for stage, names in GROUPS.items():
         settings = settings | {name: fast[name] for name in names.split()}
         yield stage, settings | {"eval_epsilon": 0.05}

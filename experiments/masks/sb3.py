@@ -1,6 +1,7 @@
 """Trains sb3-contrib's MaskablePPO with no mask, the learned mask and the true one.
 
 Usage: python sb3.py OUT [ENVIRONMENT ...] [--first_seed=5] [--seeds=5]. It skips finished runs.
+Taxi and InvalidActionEnv were published with --first_seed=10.
 """
 
 import json
