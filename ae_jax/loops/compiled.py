@@ -45,11 +45,11 @@ class _Programs:
 
         def evaluate(knobs: Knobs, state: Any, used: jax.Array, step: jax.Array) -> Any:
             measures = play(knobs, state, used, step), state.tally, agent.audit(setup, knobs, state)
-            return state._replace(tally=no_tally()), measures
+            return no_tally(), measures
 
         self.init = lanes.program(lambda knobs, state, used: agent.init(setup, knobs))
-        self.train = lanes.program(train, donate_state=True)
-        self.evaluate = lanes.program(evaluate, donate_state=True)
+        self.train = lanes.program(train, returns_state=True)
+        self.evaluate = lanes.program(evaluate)
         self.play = lanes.program(play)
 
 
@@ -87,7 +87,8 @@ class CompiledLoop:
         self.step = stop
 
     def evaluate(self) -> list[Row]:
-        self._state, measures = self._call(self._programs.evaluate, self.step)
+        tally, measures = self._call(self._programs.evaluate, self.step)
+        self._state = self._state._replace(tally=tally)
         steps, self._evaluated_at = self.step - self._evaluated_at, self.step
         return [
             {

@@ -9,6 +9,7 @@ from jax import lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from ae_jax.core import forms
+from ae_jax.core.indexing import read, write
 
 _CPU_LANES, _CPU_BYTES = 8, 2**25
 _DEVICE_SHARE = 16  # tables are held twice while they move, and trainers may share a device
@@ -23,6 +24,18 @@ def each(function: Callable[..., Any], *axes: Any) -> Any:
     if forms.on_cpu():
         return lax.map(lambda items: function(*items), axes)
     return jax.vmap(function)(*axes)
+
+
+def _each_in_place(function: Callable[..., Any], knobs: Any, states: Any, used: jax.Array) -> Any:
+    """As `each`, for a function that returns its state. `lax.map` would fill a second array."""
+    if not forms.on_cpu():
+        return each(function, knobs, states, used)
+
+    def one_lane(lane: jax.Array, states: Any) -> Any:
+        state = function(*jax.tree.map(lambda leaf: read(leaf, lane), (knobs, states, used)))
+        return jax.tree.map(lambda leaf, new: write(leaf, new, lane), states, state)
+
+    return lax.fori_loop(0, len(used), one_lane, states)
 
 
 def _cpu_lanes(run_bytes: int) -> int:
@@ -44,12 +57,15 @@ def _sharding() -> NamedSharding:
     return NamedSharding(Mesh(jax.local_devices(), "lanes"), PartitionSpec("lanes"))
 
 
-def program(function: Callable[..., Any], donate_state: bool = False) -> Callable[..., Any]:
-    """Compiles `function(knobs, state, used, *common)` of one lane for all lanes."""
-    sharding = _sharding()
+def program(function: Callable[..., Any], returns_state: bool = False) -> Callable[..., Any]:
+    """Compiles `function(knobs, state, used, *common)` of one lane for all lanes.
+
+    A state that it returns takes the old one's memory.
+    """
+    sharding, over_lanes = _sharding(), _each_in_place if returns_state else each
 
     def on_device(lanes: Any, common: Any) -> Any:
-        return each(lambda *lane: function(*lane, *common), *lanes)
+        return over_lanes(lambda *lane: function(*lane, *common), *lanes)
 
     def on_all(knobs: Any, state: Any, used: jax.Array, *common: Any) -> Any:
         return jax.shard_map(
@@ -60,7 +76,7 @@ def program(function: Callable[..., Any], donate_state: bool = False) -> Callabl
             check_vma=False,
         )((knobs, state, used), common)
 
-    return jax.jit(on_all, donate_argnums=(1,) if donate_state else ())
+    return jax.jit(on_all, donate_argnums=(1,) if returns_state else ())
 
 
 class Lanes:

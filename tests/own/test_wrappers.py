@@ -46,7 +46,8 @@ def test_it_learns_taxis_own_mask():
     taxi = gymnasium.make(TAXI)
     walk = wander(env := LearnedMask(taxi, nothing_changed), 8000)
     assert env.action_masks().dtype == bool and walk[-1][1].dtype == np.int8
-    assert (env.action_masks() == walk[-1][1]).all() and walk[0][1].all()
+    assert (env.action_masks() == walk[-1][1]).all()
+    assert walk[0][1].sum() == 1  # the warm-up
     assert 0 < env.stats["retries_worked"] < env.stats["retries"] < env.stats["steps"] == 8000
     env.freeze()
     states, masks = map(np.array, zip(*wander(env, 1000), strict=True))

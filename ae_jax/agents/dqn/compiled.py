@@ -209,7 +209,7 @@ def audit(setup: Setup, knobs: Knobs, state: State) -> dict[str, jax.Array]:
 
 @functools.cache
 def _refit_program(setup: Setup) -> Any:
-    return lanes.program(functools.partial(refit, setup), donate_state=True)
+    return lanes.program(functools.partial(refit, setup), returns_state=True)
 
 
 class CompiledDqn(CompiledLoop):
