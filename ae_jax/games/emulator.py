@@ -105,6 +105,11 @@ class Emulator:
         return b"".join((registers, ram, stack))
 
     @staticmethod
+    def seeded(seed: int) -> bytes:
+        """The `RNG` part of a state before its first draw."""
+        return _REGISTERS.pack(seed, 0, 0, seed, *[0] * 5)[RNG]
+
+    @staticmethod
     def memory_in(state: bytes | memoryview) -> memoryview:
         return memoryview(state)[_REGISTERS.size :]
 

@@ -41,6 +41,13 @@ def test_a_slot_plays_as_it_would_alone_whatever_else_goes_on(task, play):
     assert together == play(task, [commands[2] for commands in rounds], SEEDS[2])
 
 
+def test_a_remembered_opening_is_that_of_a_fresh_start_with_its_own_seed(faulty):
+    with Actors(faulty, 1) as used, Actors(faulty, 1) as fresh:
+        used.reset([0], [11])
+        assert used.reset([0], [12]) == fresh.reset([0], [12])
+        np.testing.assert_array_equal(used.snapshot(), fresh.snapshot())
+
+
 def test_play_continues_exactly_from_a_snapshot_in_another_process(task):
     rounds = script(task, 201)
     with Actors(task, len(SLOTS)) as first, Actors(task, len(SLOTS)) as second:
