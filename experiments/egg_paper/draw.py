@@ -59,9 +59,9 @@ def draw_curves(axes, runs):
         returns = np.array([[r["eval_return"] for r in rows if r["step"] == n] for n in steps])
         axes.plot(steps, returns.mean(1), color=colour, ls=(0, dashes), label=agent)
         axes.fill_between(steps, returns.min(1), returns.max(1), color=colour, alpha=0.15, lw=0)
-    axes.set(xlabel=charts.STEPS_LABEL, ylabel="Evaluation return: mean, and single runs or range")
+    axes.set(xlabel=charts.STEPS_LABEL, ylabel=charts.LABELS["eval_return"])
     axes.xaxis.set_major_formatter(lambda step, _: text.count(step))
-    axes.legend(loc="upper right")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
 
 
 def draw_walk(axes, runs):
