@@ -9,7 +9,9 @@ from .support import opened, train
 def test_it_finds_the_demos_shortest_win_by_playing_and_counts_every_step(monkeypatch):
     sent, submit = [], Actors.submit
     monkeypatch.setattr(Actors, "restore", None)
-    monkeypatch.setattr(Actors, "probe", lambda _, slot, commands: np.ones(len(commands), bool))
+    monkeypatch.setattr(
+        Actors, "probe", lambda _, slot, commands: np.ones(len(commands), bool).copy
+    )
     monkeypatch.setattr(Actors, "submit", lambda *given: (sent.extend(given[2]), submit(*given)))
     with opened() as one:
         train(one, 30_000)
