@@ -110,8 +110,8 @@ class CalibratedEliminator:
             )
         return np.asarray(_compiled_masks(self.learner, self._state, observations))
 
-    def masks(self, observations: Any, retries: bool = False) -> np.ndarray:
-        return self.both_masks(observations)[int(retries)]
+    def masks(self, observations: Any) -> np.ndarray:
+        return self.both_masks(observations)[0]
 
     def judge(self, state: Any, candidates: np.ndarray) -> Verdict:
         batch = jax.tree.map(lambda leaf: np.asarray(leaf)[None], state)

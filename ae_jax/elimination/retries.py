@@ -28,7 +28,7 @@ def with_retries(key: jax.Array, masks: jax.Array, rates: jax.Array) -> jax.Arra
     waits = 1e-9 - jnp.log1p(-uniform(scramble(bits, actions)))
     retried = greedy_rows(rates / waits, ~masks)
     chance = (rates.sum(1) / masks.sum(1)).clip(max=_MOST_CHANCE)
-    return jnp.where(uniform(bits) < chance[:, None], actions == retried[:, None], masks)
+    return _forced(masks, retried, uniform(bits[:, 0]) < chance)
 
 
 def with_warm_up(
@@ -41,4 +41,9 @@ def with_warm_up(
     """
     owed = (tries < jnp.where(admissible, _WARM_UP_TRIES, 1)) & (steps < _WARM_UP_STEPS)
     tried = greedy_rows(jax.random.uniform(key, masks.shape) - tries, owed)
-    return jnp.where(owed.any(1)[:, None], jnp.arange(masks.shape[1]) == tried[:, None], masks)
+    return _forced(masks, tried, owed.any(1))
+
+
+def _forced(masks: jax.Array, actions: jax.Array, due: jax.Array) -> jax.Array:
+    """Where it is `due` [batch], a mask becomes its one of `actions` [batch] alone."""
+    return jnp.where(due[:, None], jnp.arange(masks.shape[1]) == actions[:, None], masks)
