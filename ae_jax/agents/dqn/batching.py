@@ -7,8 +7,13 @@ import numpy as np
 
 
 def sizes_for(num_actions: int) -> tuple[int, ...]:
-    """Returns batch sizes for outputs of all actions. With many, a padded row costs a lot."""
-    return (32, 128) if num_actions <= 4096 else (16,)
+    """Returns batch sizes for outputs of all actions.
+
+    The states of a batch share their words' products, but with many actions padding costs more.
+    """
+    if num_actions > 4096:
+        return (16,)
+    return (32, 128) if num_actions > 512 else (32, 128, 640)
 
 
 def in_batches(

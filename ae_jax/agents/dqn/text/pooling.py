@@ -15,7 +15,7 @@ from ae_jax.core.indexing import read
 # For kernel lengths 1, 2 and 3, the tap of each word in the window.
 TAPS = ((0,), (1, 2), (3, 4, 5))
 NUM_TAPS = 6
-_UNROLLED = 32
+_UNROLLED = 8  # terms of a sum, as many as stay in registers
 
 
 @jax.custom_vjp
@@ -126,16 +126,17 @@ def _fixed_backward(saved: Any, gradient: jax.Array) -> Any:
 
     def in_blocks(part: jax.Array) -> jax.Array:
         part = jnp.pad(part, ((0, -len(part) % _UNROLLED), (0, 0)))
-        return part.reshape(-1, _UNROLLED, part.shape[1]).mT
+        return part.T.reshape(part.shape[1], -1, _UNROLLED)
 
-    def column(winners: Any) -> jax.Array:
-        terms = [read(vectors, word) * weight for word, weight in zip(*winners, strict=True)]
-        while len(terms) > 1:  # in pairs, so that no sum waits for all before it
-            terms = [a + b for a, b in zip(terms[::2], terms[1::2], strict=True)]
-        return terms[0]
+    def add_block(total: jax.Array, block: Any) -> Any:
+        terms = (read(vectors, word) * weight for word, weight in zip(*block, strict=True))
+        return sum(terms, total), None
 
-    blocks = jax.tree.map(in_blocks, _winners(tokens, starts, gradient))
-    return lax.map(lambda block: lax.map(column, block), blocks).sum(0), None, None, None
+    def column(blocks: Any) -> jax.Array:
+        return lax.scan(add_block, jnp.zeros_like(vectors[0]), blocks)[0]
+
+    columns = jax.tree.map(in_blocks, _winners(tokens, starts, gradient))
+    return lax.map(column, columns), None, None, None
 
 
 sparse_fixed.defvjp(_fixed_forward, _fixed_backward)
