@@ -56,8 +56,12 @@ class Environment(Protocol):
         """Starts a step in some slots. The caller may work on before it collects them."""
 
     def collect(self) -> Sequence[Outcome]: ...
-    def probe(self, slot: int, commands: Sequence[Any]) -> Callable[[], np.ndarray] | None:
-        """Starts to find which commands are invalid in a slot, if it can. Only the audit asks.
+    @property
+    def can_probe(self) -> bool:
+        """Known once slot 0 has been reset."""
+
+    def probe(self, slot: int, commands: Sequence[Any]) -> Callable[[], np.ndarray]:
+        """Starts to find which commands are invalid in a slot. Only the audit asks.
 
         What it returns waits for the answer.
         """
@@ -146,6 +150,8 @@ class Lane(NamedTuple):
 class Agent(abc.ABC):
     """All that a run folder knows of an agent. Only `build` and `policy` may load JAX."""
 
+    takes_templates = False  # else a game's commands must be a list
+
     @abc.abstractmethod
     def group(self, settings: Settings) -> type:
         """Returns the dataclass that declares its settings on this task."""
@@ -175,4 +181,7 @@ class Agent(abc.ABC):
 
     @abc.abstractmethod
     def policy(self, job: Job, saved: Arrays) -> Callable[[Any], Judgement]:
-        """Returns the trained agent of a snapshot. It needs no environment."""
+        """Returns the trained agent of a snapshot. It needs no environment.
+
+        A `jax.tree_util.Partial` is taken to be pure, and is compiled.
+        """

@@ -57,7 +57,7 @@ def _refusals(world: World, layout: Any, slots: Any, index: int, actions: jax.Ar
 
 
 class Hosted:
-    faults = 0
+    faults, can_probe = 0, True
 
     def __init__(self, world: World, slots: int, seed: int, signal_noise: float = 0.0) -> None:
         self._world, self._count = world, slots

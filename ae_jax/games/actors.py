@@ -33,6 +33,8 @@ class Actors:
     Copies and pickles are independent, each with a process of its own.
     """
 
+    can_probe = True
+
     def __init__(
         self,
         task: HasRules,
@@ -127,8 +129,6 @@ class Actors:
 
         What it returns waits for their signals. Call that once, before the next probe.
         """
-        if not commands:
-            return lambda: np.zeros(0, bool)
         if self._prober is None:
             self._prober = Actors(self, 1, self._hang_seconds, self._count_fault)
         prober = self._prober

@@ -41,7 +41,7 @@ class Sample:
 
     def __init__(self, env: Environment, commands: ActionSpace, rng: np.random.Generator) -> None:
         # Next to none of a sample of templates' commands would ever be valid.
-        knows = env.probe(0, []) is not None and not isinstance(commands, Templates)
+        knows = env.can_probe and not isinstance(commands, Templates)
         count = len(commands) * knows
         self._env, self._actions = env, np.sort(rng.permutation(count)[:MAX_ACTIONS])
         self.commands = [commands[action] for action in self._actions.tolist()]

@@ -48,12 +48,13 @@ def resolved(
     for name in dict.fromkeys([*(name for name in agents.NAMES if name in names), *names]):
         for_all = {key: value for key, value in common.items() if key in ("steps", "actions")}
         settings = values.resolve({**given, **for_all}, own, name, own_agents.get(name))
-        if name != "frontier" and getattr(settings, "actions", None) == TEMPLATES:
+        agent = agents.named(name, settings, own_agents.get(name))
+        if getattr(settings, "actions", None) == TEMPLATES and not agent.takes_templates:
             raise UserError(
                 f"`{name}` needs a list of commands, and actions=templates is none. Give "
                 "agents=frontier, or actions=dictionary."
             )
-        acting |= values.acting(agents.named(name, settings, own_agents.get(name)), settings).keys()
+        acting |= values.acting(agent, settings).keys()
         if own_values := {k: v for k, v in vars(settings).items() if common.setdefault(k, v) != v}:
             differing[name] = own_values
     cell = Cell(

@@ -49,6 +49,7 @@ BROKEN = [
     ),
     (changed(Corridor, action_space=lambda *_: SimpleNamespace(n=10**6)), {}, "to 65,536"),
     (replaced(GymCorridor, 4, lambda info: {}), {}, 'no "signal"'),
+    (replaced(GymCorridor, 4, lambda info: {"signal": 0}), {}, "action_mask.*step does not"),
     (replaced(GymCorridor, 1, lambda reward: next(COUNTER)), {}, "does not repeat itself"),
     (replaced(GymCorridor, 1, lambda reward: np.nan), {}, "not finite"),
     (changed(GymCorridor, lock=threading.Lock()), {}, "Pickling"),

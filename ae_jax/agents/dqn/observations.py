@@ -15,13 +15,12 @@ class ObservedStates:
     def __init__(self, spaces: Spaces) -> None:
         blank = spaces.blank()
         self._rows = Interner(len(blank), blank.dtype)
-        self._rows.add(blank.tobytes())
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def after(self, previous: np.ndarray, outcomes: Sequence[Any]) -> np.ndarray:
-        return self._rows.add_all(np.array([outcome.observation for outcome in outcomes]))
+        return self._rows.add(np.array([outcome.observation for outcome in outcomes]))
 
     def batch(self, ids: np.ndarray) -> np.ndarray:
         return self._rows.rows.take(ids, 0)

@@ -10,11 +10,10 @@ BLANK = 0  # the id of the state before an episode
 
 
 class Interner:
-    """Numbers distinct rows in the order in which they first appear."""
+    """Numbers distinct rows in the order in which they first appear. A row of zeros is `BLANK`."""
 
     def __init__(self, width: int, dtype: DTypeLike) -> None:
-        self._rows = np.zeros((0, width), dtype)
-        self._ids: dict[bytes, int] = {}
+        self.load(np.zeros((1, width), dtype))
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -23,15 +22,7 @@ class Interner:
     def rows(self) -> np.ndarray:
         return self._rows[: len(self._ids)]
 
-    def add(self, row: bytes) -> int:
-        known = len(self._ids)
-        number = self._ids.setdefault(row, known)
-        if number == known:
-            self._rows = with_room(self._rows, known + 1)
-            self._rows[known] = np.frombuffer(row, self._rows.dtype)
-        return number
-
-    def add_all(self, rows: np.ndarray) -> np.ndarray:
+    def add(self, rows: np.ndarray) -> np.ndarray:
         ids, known = self._ids, len(self._ids)
         numbers = np.array([ids.setdefault(row, len(ids)) for row in _as_bytes(rows)], np.int32)
         if len(ids) > known:

@@ -38,6 +38,8 @@ _OF_LISTS = {
 
 
 class Frontier(Agent):
+    takes_templates = True
+
     def group(self, settings: Settings) -> type:
         return FrontierSettings
 

@@ -52,6 +52,8 @@ class Slot:
     def reset(self, seed: int) -> Outcome:
         self.seen, self.info = returned(self.env.reset(seed=seed), "reset", "observation, info")
         self.history = [seed]
+        # It is the audit's truth. That of a MultiDiscrete says too little.
+        self.has_mask = "action_mask" in self.info and not self.spaces.actions.shape
         return Outcome(self._encoded())
 
     def step(self, number: int) -> Outcome:
@@ -65,6 +67,10 @@ class Slot:
         _, signal, success = self._source
         won = success is not None and bool(success(step))
         flags = as_signal(signal(step)), bool(terminated), won, bool(truncated)
+        if self.has_mask and not ("action_mask" in self.info or terminated or truncated):
+            raise UserError(
+                'reset gives info["action_mask"], and step does not. Give it in both, or neither.'
+            )
         return Outcome(self._encoded(), float(reward), *flags)
 
 
@@ -95,12 +101,13 @@ class GymActors:
     def collect(self) -> list[Outcome]:
         return [self._slots[slot].step(action) for slot, action in self._round]
 
-    def probe(self, slot: int, actions: Sequence[int]) -> Callable[[], np.ndarray] | None:
-        """Reads the environment's own mask. That of a MultiDiscrete says too little."""
-        info = self._slots[slot].info
-        if "action_mask" not in info or self.spaces.actions.shape:
-            return None
-        invalid = np.array([not info["action_mask"][action] for action in actions], bool)
+    @property
+    def can_probe(self) -> bool:
+        return self._slots[0].has_mask
+
+    def probe(self, slot: int, actions: Sequence[int]) -> Callable[[], np.ndarray]:
+        mask = self._slots[slot].info["action_mask"]
+        invalid = np.array([not mask[action] for action in actions], bool)
         return lambda: invalid
 
     def snapshot(self) -> np.ndarray:

@@ -34,7 +34,6 @@ class SceneStates:
         own = wording.num_slots + np.arange(len(wording), dtype=np.int32) % OWN_SLOTS
         self._slots = jax.device_put(np.column_stack([wording.slots, own]))
         self._pairs = Interner(2, np.int32)  # a state of the text, and a scene
-        self._pairs.add(bytes(8))
         self._set_scenes([Scene("", (), ())])
 
     def _set_scenes(self, scenes: list[Scene]) -> None:
@@ -67,7 +66,7 @@ class SceneStates:
         pairs = self._pairs.rows[previous]
         pairs[:, 0] = self._texts.after(pairs[:, 0], outcomes)
         pairs[:, 1] = [self._number(self.wording.scene(o.look, o.inventory)) for o in outcomes]
-        return self._pairs.add_all(pairs)
+        return self._pairs.add(pairs)
 
     def batch(self, ids: np.ndarray) -> SceneBatch:
         texts, scenes = self._pairs.rows[ids].T

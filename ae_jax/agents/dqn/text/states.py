@@ -39,8 +39,6 @@ class TextStates:
         self._frame_words = settings.description_words + settings.inventory_words
         self._frames = Interner(self._frame_words, np.uint16)
         self._stacks = Interner(settings.frames, np.int32)
-        self._frames.add(bytes(2 * self._frame_words))
-        self._stacks.add(bytes(4 * settings.frames))
         self._tokens = functools.lru_cache(maxsize=8192)(self._tokenize)
 
     def __len__(self) -> int:
@@ -88,14 +86,13 @@ class TextStates:
         settings, tokens = self._settings, self._tokens
         stacks = self._stacks.rows[previous]
         stacks[:, :-1] = stacks[:, 1:]
-        stacks[:, -1] = [
-            self._frames.add(
-                tokens(getattr(outcome, settings.description), settings.description_words)
-                + tokens(self._belongings(outcome), settings.inventory_words)
-            )
+        frames = b"".join(
+            tokens(getattr(outcome, settings.description), settings.description_words)
+            + tokens(self._belongings(outcome), settings.inventory_words)
             for outcome in outcomes
-        ]
-        return self._stacks.add_all(stacks)
+        )
+        stacks[:, -1] = self._frames.add(np.frombuffer(frames, (np.uint16, self._frame_words)))
+        return self._stacks.add(stacks)
 
     def batch(self, ids: np.ndarray) -> TextBatch:
         tokens = self._frames.rows.take(self._stacks.rows.take(ids, 0), 0).reshape(len(ids), -1)
