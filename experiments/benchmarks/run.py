@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import doors
+import own_grid
 import peers
 from absl import app, flags, logging
 from measuring import OTHER_PYTHON, baseline, megabytes, number, python, row, spread, train
@@ -191,6 +192,7 @@ def in_process(name):
 PARTS = {"grid": grid, "fast": fast, "paper": paper, "wide": wide, "games": games}
 PARTS |= {"extensions": extensions, "maskable_ppo": maskable_ppo, "oracle": oracle}
 REPEATED = peers.gym, peers.shapes, peers.jit, doors.wrappers, doors.policies, doors.commands
+REPEATED += (own_grid.own_grid,)
 PARTS |= {part.__name__: lambda part=part: part(REPEATS.value) for part in REPEATED}
 PARTS |= {name: in_process(name) for name in ("update", "refit", "report", "curves")}
 ONLY = flags.DEFINE_list("only", list(PARTS), "The parts to run.")

@@ -7,6 +7,7 @@ import pytest
 
 from ae_jax.agents.frontier import Frontier, settings
 from ae_jax.agents.frontier.settings import SearchSettings
+from ae_jax.cli import main
 from ae_jax.core.settings import specs
 
 from ..support import jobs_of
@@ -38,13 +39,13 @@ def test_a_run_on_zork_reads_every_setting(zork_path, monkeypatch):
     assert read >= set(SPECS)
 
 
-def test_defaults_are_within_bounds_and_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/frontier.md").read_text()
+def test_defaults_are_within_bounds_and_in_the_help(capsys):
+    assert main.main(["train", "--help"]) == 0
+    shown = " ".join(capsys.readouterr().out.split())
     defaults = dataclasses.asdict(DEFAULTS)
     for name, spec in SPECS.items():
         assert type(defaults[name]) is spec.kind and spec.low <= defaults[name] <= spec.high
-    rows = [f"| `{name}` | {spec.help} | {defaults[name]} |" for name, spec in SPECS.items()]
-    assert manual.splitlines()[-len(rows) :] == rows
+        assert f"--{name} {spec.help} (default: {defaults[name]}" in shown
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
