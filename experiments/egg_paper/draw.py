@@ -15,8 +15,7 @@ from walk import AGENTS, GROUPS
 import ae_jax
 from ae_jax.report import charts, text
 
-HERE = Path(__file__).parent
-RESULTS = HERE.parent / "results" / "egg_walk"
+RESULTS = Path(__file__).parent.parent / "results" / "egg_walk"
 COLUMNS = "agent", "seed", "step", "train_return", "eval_return", "eval_success", "valid_eliminated"
 
 
@@ -49,21 +48,6 @@ def table(runs):
     return "\n".join(lines) + "\n"
 
 
-def draw_curves(axes, runs):
-    steps, *theirs = np.loadtxt(HERE / "authors.csv", delimiter=",", skiprows=1, unpack=True)
-    axes.plot(steps, np.transpose(theirs), color="#BBBBBB", lw=0.8)
-    axes.plot(steps, np.mean(theirs, 0), color="#555555", label="the authors' AE-DQN")
-    for agent, run in runs.items():
-        rows, (colour, dashes) = run.metrics, charts.look(agent)
-        steps = sorted({row["step"] for row in rows})
-        returns = np.array([[r["eval_return"] for r in rows if r["step"] == n] for n in steps])
-        axes.plot(steps, returns.mean(1), color=colour, ls=(0, dashes), label=agent)
-        axes.fill_between(steps, returns.min(1), returns.max(1), color=colour, alpha=0.15, lw=0)
-    axes.set(xlabel=charts.STEPS_LABEL, ylabel=charts.LABELS["eval_return"])
-    axes.xaxis.set_major_formatter(lambda step, _: text.count(step))
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-
-
 def draw_walk(axes, runs):
     for number, agent in enumerate(AGENTS):
         own, (colour, dashes) = [stage[agent] for stage in runs.values()], charts.look(agent)
@@ -92,11 +76,10 @@ def main(out):
         for stage, own in runs.items():
             for run in (run for run in own.values() if run.path.parent.name == stage):
                 rows.writerows([stage, *map(row.get, COLUMNS)] for row in run.metrics)
-    for name, draw, shown in ("curves", draw_curves, runs["narrow"]), ("walk", draw_walk, runs):
-        with charts.styled():
-            figure = Figure(figsize=(7, 4), layout="constrained")
-            draw(figure.add_subplot(), shown)
-            figure.savefig(RESULTS / f"{name}.png", dpi=110)
+    with charts.styled():
+        figure = Figure(figsize=(7, 4), layout="constrained")
+        draw_walk(figure.add_subplot(), runs)
+        figure.savefig(RESULTS / "walk.png", dpi=110)
 
 
 if __name__ == "__main__":
