@@ -12,6 +12,9 @@ BLANK = 0  # the id of the state before an episode
 class Interner:
     """Numbers distinct rows in the order in which they first appear. A row of zeros is `BLANK`."""
 
+    _rows: np.ndarray
+    _ids: dict[bytes, int]
+
     def __init__(self, width: int, dtype: DTypeLike) -> None:
         self.load(np.zeros((1, width), dtype))
 
