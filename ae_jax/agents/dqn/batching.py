@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 
-def sizes_for(num_actions: int) -> tuple[int, ...]:
+def sizes_for(num_actions: int, shares_products: bool = False) -> tuple[int, ...]:
     """Returns batch sizes for outputs of all actions.
 
-    The states of a batch share their words' products, but with many actions padding costs more.
+    A large batch pays where its states share wide word vectors' products, unless many actions make
+    its padding cost more.
     """
     if num_actions > 4096:
         return (16,)
-    return (32, 128) if num_actions > 512 else (32, 128, 640)
+    return (32, 128, 640) if shares_products and num_actions <= 512 else (32, 128)
 
 
 def in_batches(

@@ -54,6 +54,8 @@ class DqnPlayer(Player):
         self._weights = weights if learns else weights._replace(aen=None)
         self._target, self._target_values = update.copy(weights.q.params), Memo((), np.float32)
         self._argmax_and_max = update.argmax_and_max(self._model.q)
+        pretrained = getattr(self._settings, "embeddings", "learned") != "learned"
+        self._batch_sizes = sizes_for(count, pretrained and not self._settings.q_network)
         self._everything = FixedEliminator(np.ones(count, bool))
         self.eliminator = self._eliminator_of(job, task)
         self._shaping = aids.Shaping(self._settings)
@@ -104,7 +106,7 @@ class DqnPlayer(Player):
                 return compiled[part](params, self.states.batch(ids), masks)
 
             masks = np.packbits(masks, axis=1) if network.num_slots else masks
-            return in_batches(of_batch, sizes_for(self.num_actions), ids, masks)
+            return in_batches(of_batch, self._batch_sizes, ids, masks)
 
         return update.Q(best)
 
