@@ -45,7 +45,7 @@ def test_defaults_are_within_bounds_and_in_the_help(capsys):
     defaults = dataclasses.asdict(DEFAULTS)
     for name, spec in SPECS.items():
         assert type(defaults[name]) is spec.kind and spec.low <= defaults[name] <= spec.high
-        assert f"--{name} {spec.help} (default: {defaults[name]}" in shown
+        assert any(f"--{name} {spec.help} (default: {defaults[name]}{end}" in shown for end in ");")
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
