@@ -14,6 +14,8 @@ from typing import NamedTuple
 import psutil
 from absl import flags
 
+import ae_jax
+
 BASELINES = Path(__file__).with_name("baselines")
 OTHER_PYTHON = flags.DEFINE_string(
     "other_python", sys.executable, "Of an environment that has requirements.txt."
@@ -64,6 +66,16 @@ def train(cold=False, **settings):
         measured = python("-m", "ae_jax", "train", f"--out={scratch}/run", *flags, env=env)
         with open(f"{scratch}/run/metrics.csv", newline="") as file:
             return measured._replace(rows=list(csv.DictReader(file)))
+
+
+def our_rate(agent, env, steps, seeds=1, **settings):
+    """Steps a second in one trainer, after the first fifth, in which all is compiled."""
+    schedule = {"steps": steps, "eval_every": steps // 5, "eval_growth": 4, "eval_episodes": 10}
+    with tempfile.TemporaryDirectory() as out:
+        rows = ae_jax.train(out, env, agents=agent, seeds=seeds, **schedule, **settings).metrics
+    first = min(one["step"] for one in rows)
+    seconds = [sum(r["seconds"] for r in rows if r["step"] == step) for step in (first, steps)]
+    return seeds * (steps - first) / (seconds[1] - seconds[0])
 
 
 def spread(values, unit=""):

@@ -1,14 +1,12 @@
 """The grid as a user would write it, against the built-in one."""
 
-import tempfile
 from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from measuring import row, spread
+from measuring import our_rate, row, spread
 
-import ae_jax
 from ae_jax.envs import grid as world
 
 SIZE, CATEGORIES = 30, 10
@@ -55,26 +53,19 @@ class UsersVectorGrid(UsersGrid):
         return jnp.append(place, jax.nn.one_hot(jnp.asarray(self.category)[cell], CATEGORIES))
 
 
-def training_seconds(steps, **settings):
-    """Leaves out the time up to the first of four evaluations, which includes tracing."""
-    with tempfile.TemporaryDirectory() as out:
-        schedule = {"steps": steps, "eval_every": steps // 4, "eval_growth": 0, "eval_episodes": 10}
-        rows = ae_jax.train(
-            out, agents="ae", workers=1, horizon=150, **schedule, **settings
-        ).metrics
-    return (rows[-1]["seconds"] - rows[0]["seconds"]) / (rows[-1]["step"] - rows[0]["step"])
-
-
 def own_grid(repeats):
+    built_in, undiscounted = {"grid_size": SIZE, "categories": CATEGORIES}, {"discount": 1}
     cases = {
-        "the built-in grid": (5_000_000, {"grid_size": SIZE, "categories": CATEGORIES}),
-        "a user's, with a table": (5_000_000, {"env": UsersGrid, "discount": 1}),
-        "with JAX's default keys": (1_250_000, {"env": UsersGridWithDefaultKeys, "discount": 1}),
-        "with MLPs": (50_000, {"env": UsersVectorGrid}),
+        "the built-in grid": (None, 5_000_000, built_in),
+        "a user's, with a table": (UsersGrid, 5_000_000, undiscounted),
+        "with JAX's default keys": (UsersGridWithDefaultKeys, 1_250_000, undiscounted),
+        "with MLPs": (UsersVectorGrid, 50_000, {}),
     }
-    times = np.array(
-        [[training_seconds(n, **given) for n, given in cases.values()] for _ in range(repeats)]
-    )
+    rates = [
+        [our_rate("ae", env, steps, horizon=150, **given) for env, steps, given in cases.values()]
+        for _ in range(repeats)
+    ]
+    times = 1e6 / np.array(rates)
     row("work", "µs a step", "against the first", header=True)
     for name, own in zip(cases, times.T, strict=True):
-        row(name, spread(1e6 * own), spread(own / times[:, 0], "×"))
+        row(name, spread(own), spread(own / times[:, 0], "×"))

@@ -1,28 +1,15 @@
 """Against other people's libraries, with equal networks, batches and updates a step."""
 
 import os
-import tempfile
 
 import gymnasium
 import numpy as np
 from baselines.noise import Noise
-from measuring import baseline, row, spread
-
-import ae_jax
+from measuring import baseline, our_rate, row, spread
 
 _COLUMNS = "work", "peer", "its rate", "`vanilla`", "ratio", "`ae`", "ratio"
 # copies, actions and features: small, wide in each way, and many copies
 _SHAPES = (1, 6, 4), (16, 500, 100), (16, 8000, 100), (16, 6, 2000), (256, 6, 4)
-
-
-def our_rate(agent, env, steps, seeds=1, **settings):
-    """Steps a second in one trainer, after the first fifth, in which all is compiled."""
-    schedule = {"steps": steps, "eval_every": steps // 5, "eval_growth": 4, "eval_episodes": 10}
-    with tempfile.TemporaryDirectory() as out:
-        rows = ae_jax.train(out, env, agents=agent, seeds=seeds, **schedule, **settings).metrics
-    first = min(one["step"] for one in rows)
-    seconds = [sum(r["seconds"] for r in rows if r["step"] == step) for step in (first, steps)]
-    return seeds * (steps - first) / (seconds[1] - seconds[0])
 
 
 def compare(work, peer, repeats, theirs, ours):

@@ -11,9 +11,6 @@ import statistics
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import doors
-import own_grid
-import peers
 from absl import app, flags, logging
 from measuring import OTHER_PYTHON, baseline, megabytes, number, python, row, spread, train
 
@@ -185,15 +182,20 @@ def oracle():
         row(Path(game).stem, states, spread(theirs), spread(ours), spread(ratios, "×"))
 
 
+def in_module(module, name):
+    """Imports late, so that a part loads no other's libraries."""
+    return lambda: getattr(importlib.import_module(module), name)(REPEATS.value)
+
+
 def in_process(name):
     return lambda: print(python(HERE / "parts.py", name, OTHER_PYTHON.value).output)
 
 
 PARTS = {"grid": grid, "fast": fast, "paper": paper, "wide": wide, "games": games}
 PARTS |= {"extensions": extensions, "maskable_ppo": maskable_ppo, "oracle": oracle}
-REPEATED = peers.gym, peers.shapes, peers.jit, doors.wrappers, doors.policies, doors.commands
-REPEATED += (own_grid.own_grid,)
-PARTS |= {part.__name__: lambda part=part: part(REPEATS.value) for part in REPEATED}
+PARTS |= {name: in_module("peers", name) for name in ("gym", "shapes", "jit")}
+PARTS |= {name: in_module("doors", name) for name in ("wrappers", "policies", "commands")}
+PARTS |= {"own_grid": in_module("own_grid", "own_grid")}
 PARTS |= {name: in_process(name) for name in ("update", "refit", "report", "curves")}
 ONLY = flags.DEFINE_list("only", list(PARTS), "The parts to run.")
 
