@@ -4,20 +4,24 @@ V = λI + Σxxᵀ is kept as a triangular factor and updated by QR. Forming V wo
 condition number, and in float32 it then loses definiteness after some thousands of like samples.
 """
 
+import itertools
 from typing import NamedTuple
 
 import chex
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.scipy.linalg import solve_triangular
 from jax.typing import ArrayLike
 
+from ae_jax.core import forms
 from ae_jax.elimination import rule
 from ae_jax.elimination.choice import never_empty
 from ae_jax.interfaces import Verdict
 
 _ROWS_PER_QR = 128  # or an action's share of the steps, if that is less: the rest would be padding
+_ROWS_PER_BAND = 64
 
 
 class Bandit(NamedTuple):
@@ -108,7 +112,7 @@ def _absorb(
 
 @jax.jit
 def freeze(bandit: Bandit) -> Frozen:
-    """Inverts the factors once, so that judging a batch of states is one matrix product."""
+    """Inverts the factors once, so that judging a batch of states takes only products."""
     identity = jnp.eye(bandit.theta.shape[1])
     # One action at a time: a batched solve would hold several copies of every factor.
     whitener = lax.map(lambda r: solve_triangular(r, identity, trans="T"), bandit.factor)
@@ -123,11 +127,25 @@ def bounds(
     chex.assert_shape(x, bandit.theta.shape[1:])
     x = x.astype(bandit.theta.dtype)
     if isinstance(bandit, Frozen):
-        whitened = jnp.dot(bandit.whitener, x, precision="highest")
+        variance = _variances(bandit.whitener, x)
     else:
         whitened = jax.vmap(lambda r: solve_triangular(r, x, trans="T"))(bandit.factor)
-    estimate = jnp.dot(bandit.theta, x, precision="highest")
-    return estimate, jnp.sqrt(beta * jnp.square(whitened).sum(-1))
+        variance = jnp.square(whitened).sum(-1)
+    return jnp.dot(bandit.theta, x, precision="highest"), jnp.sqrt(beta * variance)
+
+
+def _variances(whitener: jax.Array, x: jax.Array) -> jax.Array:
+    """xᵀV⁻¹x. A CPU takes large triangles in bands of rows, which skips most of their zeros."""
+
+    def squares(rows: jax.Array) -> jax.Array:
+        return jnp.square(jnp.dot(rows, x[: rows.shape[-1]], precision="highest")).sum(-1)
+
+    if len(x) < 2 * _ROWS_PER_BAND or not forms.on_cpu():
+        return squares(whitener)
+    edges = np.linspace(0, len(x), len(x) // _ROWS_PER_BAND + 1, dtype=int)
+    bands = list(itertools.pairwise(edges))
+    # An action at a time, so that the bands are copied within the cache.
+    return lax.map(lambda w: sum(squares(w[start:end, :end]) for start, end in bands), whitener)
 
 
 @jax.jit

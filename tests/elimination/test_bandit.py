@@ -133,3 +133,12 @@ def test_wrong_shapes_and_ridge_are_refused():
         elimination.update(elimination.init(3, 4), np.ones((2, 5)), np.ones(2, int), np.ones(2))
     with pytest.raises(ValueError, match="ridge"):
         elimination.init(3, 4, ridge=0)
+
+
+@pytest.mark.parametrize("size", [128, 301])
+def test_a_wide_frozen_bandit_equals_float64(size):
+    data = sample(0, 1200, 2, size)
+    frozen = elimination.freeze(elimination.update(elimination.init(2, size, ridge=0.3), *data))
+    xs = data[0][:3]
+    found = np.stack(jax.vmap(lambda x: elimination.bounds(frozen, x, 0.5))(xs), axis=1)
+    np.testing.assert_allclose(found, [exact(*data, 2, 0.3, x)[:2] for x in xs], atol=1e-4)
