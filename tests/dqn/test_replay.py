@@ -48,3 +48,12 @@ def test_a_memo_computes_each_state_once_until_cleared():
     memo.clear()
     memo(compute, np.array([2]))
     assert asked == [2, 5, 900, 2]
+
+
+@pytest.mark.parametrize("known", [6, 50])
+def test_a_memo_keeps_its_values_when_states_are_numbered_anew(known):
+    memo = Memo((), int)
+    memo(lambda ids: ids * 10, np.array([5, 2, 3]))
+    memo.keep(~np.isin(np.arange(known), [1, 3]))
+    assert memo.size == 2 * np.dtype(int).itemsize
+    assert list(memo(np.negative, np.arange(5))) == [0, 20, -2, 50, -4]

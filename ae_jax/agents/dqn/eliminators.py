@@ -1,6 +1,6 @@
 """The host-side masks of `vanilla`, `oracle` and `ae`, as `Eliminator`s over states' ids.
 
-A call gives the masks of a batch. `forget_states` drops what is remembered by id.
+A call gives the masks of a batch. `keep` says which states stay when all are numbered anew.
 """
 
 import functools
@@ -44,7 +44,7 @@ class FixedEliminator:
         kept = self._mask[candidates]
         return Verdict(kept, 1.0 - kept, np.zeros(len(kept)))
 
-    observe = refit = forget_states = state = load = _nothing
+    observe = refit = keep = state = load = _nothing
 
 
 @jax.jit
@@ -129,10 +129,10 @@ class AenEliminator:
             frozen.beta_of(self._knobs),
         )
         self._frozen, self._fitted = frozen.FrozenAen(params, *fitted), True
-        self.forget_states()
-
-    def forget_states(self) -> None:
         self._memo.clear()
+
+    def keep(self, used: np.ndarray) -> None:
+        self._memo.keep(used)
 
     def state(self) -> dict[str, Any]:
         return {"frozen": self._frozen, "memo": self._memo.state()}
@@ -164,7 +164,7 @@ class CalibratedById:
     def judge(self, state: int, candidates: np.ndarray) -> Verdict:
         return self._eliminator.judge(self._states.batch(np.array([state]))[0], candidates)
 
-    observe = refit = forget_states = _nothing
+    observe = refit = keep = _nothing
 
     def state(self) -> dict[str, Any]:
         return {"learned": self._eliminator.state()}

@@ -213,7 +213,7 @@ class DqnPlayer(Player):
         renumbered = np.cumsum(used) - 1
         for ids in references:
             ids[:] = renumbered[ids]
-        self.eliminator.forget_states()
+        self.eliminator.keep(used)
         self._target_values.clear()
         self._clean_up_at = max(_FIRST_CLEAN_UP, len(self.states) * 3 // 2)
 

@@ -75,9 +75,9 @@ class SharedEliminator:
     def refit(self) -> None:
         self._frozen = update.copy(self._params())
         self.by_words.refit()
-        self.forget_states()
+        self._memo.clear()
 
-    def forget_states(self) -> None:
+    def keep(self, used: np.ndarray) -> None:
         self._memo.clear()
 
     def state(self) -> dict[str, Any]:

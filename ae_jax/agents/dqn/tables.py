@@ -72,6 +72,14 @@ class Memo:
     def forget(self, ids: np.ndarray) -> None:
         self._places[ids] = 0
 
+    def keep(self, used: np.ndarray) -> None:
+        """Keeps the values of the `used` states, which are numbered anew from 0."""
+        places = self._places[: len(used)][used[: len(self._places)]]
+        (ids,) = places.nonzero()
+        values = self._values[places[ids] - 1]
+        self.clear()
+        self._store(ids, values)
+
     def clear(self) -> None:
         self._places[:] = self._count = 0
 
