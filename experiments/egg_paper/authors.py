@@ -17,10 +17,10 @@ RESULTS = HERE.parent / "results" / "egg_paper"
 FIRST_COMPARED = 150_000
 
 
-def returns_on_a1(run):
+def returns_on(run, actions):
     """By agent: the steps, and the evaluation returns [steps, seeds]."""
     cells = run.config["cells"]
-    rows = [row for row in run.metrics if cells[row["cell"]]["actions"] == "a1"]
+    rows = [row for row in run.metrics if cells[row["cell"]]["actions"] == actions]
     steps = sorted({row["step"] for row in rows})
     curves = {}
     for agent in run.config["agents"]:
@@ -29,16 +29,18 @@ def returns_on_a1(run):
     return np.array(steps), curves
 
 
-def draw(axes, steps, ours, their_steps, theirs):
-    axes.plot(their_steps, theirs, color="#CCCCCC", lw=0.8)
-    axes.plot(their_steps, theirs.mean(1), color="#555555", label="the authors' AE-DQN")
+def draw_theirs(axes, steps, returns):
+    axes.plot(steps, returns, color="#CCCCCC", lw=0.8)
+    axes.plot(steps, returns.mean(1), color="#555555", label="the authors' AE-DQN")
+
+
+def draw_ours(axes, steps, ours):
     for agent, returns in ours.items():
         colour, dashes = charts.look(agent)
         axes.plot(steps, returns.mean(1), color=colour, ls=(0, dashes), label=agent)
         axes.fill_between(steps, returns.min(1), returns.max(1), color=colour, alpha=0.15, lw=0)
     axes.set(xlabel=charts.STEPS_LABEL, ylabel=charts.LABELS["eval_return"])
     axes.xaxis.set_major_formatter(lambda step, _: text.count(step))
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
 
 
 def table(steps, ours, their_steps, theirs):
@@ -52,11 +54,18 @@ def table(steps, ours, their_steps, theirs):
 
 def main(folder):
     stored = np.loadtxt(HERE / "authors.csv", delimiter=",", skiprows=1)
-    curves = *returns_on_a1(ae_jax.load(folder)), stored[:, 0], stored[:, 1:]
-    (RESULTS / "authors.md").write_text(table(*curves))
+    run, theirs = ae_jax.load(folder), (stored[:, 0], stored[:, 1:])
+    (RESULTS / "authors.md").write_text(table(*returns_on(run, "a1"), *theirs))
     with charts.styled():
-        figure = Figure(figsize=(7, 4), layout="constrained")
-        draw(figure.add_subplot(), *curves)
+        figure = Figure(figsize=(10, 4), layout="constrained")
+        panels = figure.subplot_mosaic([["a1", "a2"]], width_ratios=(3, 2))
+        draw_theirs(panels["a1"], *theirs)
+        for actions, axes in panels.items():
+            draw_ours(axes, *returns_on(run, actions))
+            axes.set_title(actions)
+        figure.legend(
+            *panels["a1"].get_legend_handles_labels(), loc="outside upper center", ncols=3
+        )
         figure.savefig(RESULTS / "authors.png", dpi=110)
 
 
