@@ -45,8 +45,9 @@ class OwnPlayer(Player):
         for slot, seen in zip(slots.tolist(), self._shown(openings), strict=True):
             self._seen[slot] = seen
 
-    def act(self, count: int, step: int, rng: np.random.Generator) -> list[int]:
-        actions = np.asarray(self.agent.act(self._batch(self._seen[:count]), rng))
+    def act(self, slots: slice, step: int, rng: np.random.Generator) -> list[int]:
+        count = len(seen := self._seen[slots])
+        actions = np.asarray(self.agent.act(self._batch(seen), rng))
         whole = actions.shape == (count,) and actions.dtype.kind in "iu"
         if not (whole and 0 <= actions.min() <= actions.max() < self._count):
             raise TrainingError(
@@ -55,9 +56,9 @@ class OwnPlayer(Player):
             )
         return actions.tolist()
 
-    def observe(self, actions: list[int], outcomes: Any) -> bool:
-        before, after = self._seen[: len(actions)], self._shown(outcomes)
-        self._seen[: len(actions)] = after
+    def observe(self, slots: slice, actions: list[int], outcomes: Any) -> bool:
+        before, after = self._seen[slots], self._shown(outcomes)
+        self._seen[slots] = after
         r_t, refused, terminal = map(
             np.array,
             zip(*((o.reward, o.refused or o.fault, o.terminal) for o in outcomes), strict=True),

@@ -14,7 +14,7 @@ from ae_jax.games.dictionary import Dictionary
 from ae_jax.games.game import Rules
 from ae_jax.games.kinds import DICTIONARY, GAME_TASKS, TEMPLATES
 from ae_jax.games.story import DEMO_PATH, Story, find_story, find_zork, read_story
-from ae_jax.games.templates import filled, story_templates
+from ae_jax.games.templates import FALSE_THINGS, filled, story_templates
 
 
 class _Kind(NamedTuple):
@@ -104,7 +104,8 @@ def load_task(
     rules = Rules(find_task_story(name, story), kind.goal, tuple(phrases))
     dictionary = Dictionary(rules.story)
     if actions == TEMPLATES:
-        space = filled(commands or story_templates(rules.story, dictionary), dictionary)
+        templates = commands or story_templates(rules.story, dictionary)
+        space = filled(templates, dictionary, without=FALSE_THINGS)
         task = Task(name, rules := rules._replace(spares_peeks=True), space, None, 0)
     else:
         merged = 0

@@ -19,6 +19,11 @@ _NO_OBJECTS = (
     *str.split("you me self myself yourself he she they anything something nothing everything"),
     *str.split("all any another both each either every other and but except then of"),
 )
+# Inform accepts these in every room, as walls and as counts, so a probe would take them for things.
+FALSE_THINGS = (
+    *str.split("n s e w ne nw se sw u d one two three four five six seven eight nine ten eleven"),
+    *str.split("twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"),
+)
 
 
 def story_templates(story: Story, dictionary: Dictionary, own: bool = False) -> list[str]:
@@ -55,9 +60,12 @@ def _every_verb(dictionary: Dictionary) -> list[str]:
     return [*plain, *(f"{verb} {SLOT}" for verb in plain)]
 
 
-def filled(templates: Sequence[str], dictionary: Dictionary) -> Templates:
+def filled(
+    templates: Sequence[str], dictionary: Dictionary, without: Sequence[str] = ()
+) -> Templates:
     """Returns the space of these templates, with the story's nouns and adjectives."""
-    guard, unusable = Guard(dictionary, help_verbs=""), set(map(dictionary.stem, _NO_OBJECTS))
+    guard = Guard(dictionary, help_verbs="")
+    unusable = set(map(dictionary.stem, (*_NO_OBJECTS, *without)))
     marked = [text for text, word in dictionary.words.items() if word.noun or word.adjective]
     words = [
         text

@@ -2,8 +2,10 @@
 
 import abc
 import dataclasses
+import functools
+import itertools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ from ae_jax.loops.settings import RoundSettings
 
 _TRAINING, _EVALUATION, _AUDIT, _PLAY = range(4)
 _EVALUATION_SLOTS = 32
+_ROUNDS_IN_TURNS = 10  # that teams play before all outcomes are in, and training can stop
 
 # From what it remembers of each episode (None at first) and the latest outcomes, it gives what it
 # remembers now, and its actions.
@@ -34,19 +37,20 @@ Greedy = Callable[[list[Any], Any], tuple[list[Any], list[int]]]
 class Player(abc.ABC):
     """An agent, as this loop drives it. It is made from a job and its task."""
 
+    teams = 1  # With two, it thinks about half of its episodes while the other half is played.
+
     @abc.abstractmethod
     def begin(self, slots: np.ndarray, openings: Any, rng: np.random.Generator) -> None:
         """Hears of new training episodes."""
 
     @abc.abstractmethod
-    def act(self, count: int, step: int, rng: np.random.Generator) -> list[int]:
-        """Returns an action for each of the first `count` slots."""
+    def act(self, slots: slice, step: int, rng: np.random.Generator) -> list[int]: ...
 
     def learn(self, start: int, stop: int, rng: np.random.Generator) -> None:  # noqa: B027
         """Does what falls due while the environment takes the steps from `start` to `stop`."""
 
     @abc.abstractmethod
-    def observe(self, actions: list[int], outcomes: Any) -> Any:
+    def observe(self, slots: slice, actions: list[int], outcomes: Any) -> Any:
         """Hears what came of its actions. Returns which episodes it gives up, or False."""
 
     @abc.abstractmethod
@@ -111,13 +115,16 @@ class HostLoop:
             log(f"{run}: {cause}" + (f" on {command!r}" if command else ""))
 
         self._job, self._settings = job, job.settings.of(RoundSettings)
-        self.step, self.stride = 0, self._settings.games
-        self.task, self.env = open_environment(job, self.stride + _EVALUATION_SLOTS, log_fault)
+        self.step, self._games = 0, self._settings.games
+        self.task, self.env = open_environment(job, self._games + _EVALUATION_SLOTS, log_fault)
         try:
             self.player, self._rng = make_player(job, self.task), self._generator(_TRAINING)
-            self._ages, self._rewards = np.zeros(self.stride, int), np.zeros(self.stride)
+            self._teams = min(self.player.teams, self._games)
+            self.stride = self._games * (_ROUNDS_IN_TURNS if self._teams > 1 else 1)
+            self._ages, self._rewards = np.zeros(self._games, int), np.zeros(self._games)
+            self._collect: Callable[[], Any] = list  # waits for the last turn, if it is not over
             self._tally = {"steps": 0, "refused": 0, "episodes": 0, "reward": 0.0}
-            self._begin_episodes(np.arange(self.stride))
+            self._begin_episodes(np.arange(self._games))
             self._audit = audit.Sample(self.env, self.task.commands, self._generator(_AUDIT))
         except BaseException:
             self.close()
@@ -135,6 +142,7 @@ class HostLoop:
         self.env.submit(slots, [commands[action] for action in actions])
 
     def _begin_episodes(self, slots: np.ndarray) -> None:
+        self._collect()
         openings = self.reset(slots, self._rng.integers(*TRAINING_SEEDS, len(slots)))
         self.player.begin(slots, openings, self._rng)
         self._ages[slots] = self._rewards[slots] = 0
@@ -142,26 +150,44 @@ class HostLoop:
     def train(self, until: int) -> None:
         deadline = time.monotonic() + SECONDS_PER_CALL
         while self.step < until and time.monotonic() < deadline:
-            self._play_round(min(self.stride, until - self.step))
+            self._play(min(self.stride, until - self.step))
 
-    def _play_round(self, count: int) -> None:
-        settings, player = self._settings, self.player
+    def _turns(self, steps: int) -> Iterator[slice]:
+        """The teams' slots in turn, until they add up to so many steps."""
+        bounds = [self._games * team // self._teams for team in range(self._teams + 1)]
+        teams = itertools.cycle(itertools.pairwise(bounds))
+        while steps > 0:
+            first, stop = next(teams)
+            yield slice(first, min(stop, first + steps))
+            steps -= stop - first
+
+    def _play(self, steps: int) -> None:
+        settings, player, unheard = self._settings, self.player, []
         while self._audit.due <= self.step:
             gap = max(settings.eval_every, int(self.step * settings.eval_growth))
-            self._audit.add(self.stride, player.mark, gap)
-        actions = player.act(count, self.step, self._rng)
-        self._submit(range(count), actions)
-        player.learn(self.step, self.step + count, self._rng)
-        outcomes = self.env.collect()
-        given_up = player.observe(actions, outcomes)
-        self.step += count
-        self._ages[:count] += 1
-        self._rewards[:count] += [outcome.reward for outcome in outcomes]
-        self._tally["steps"] += count
+            self._audit.add(self._games, player.mark, gap)
+        for slots in self._turns(steps):
+            actions = player.act(slots, self.step, self._rng)
+            self._collect()
+            self._submit(range(slots.start, slots.stop), actions)
+            self._collect = functools.cache(self.env.collect)
+            unheard.append((slots, actions, self._collect))
+            player.learn(self.step, self.step + len(actions), self._rng)
+            if len(unheard) > 1:
+                self._observe(*unheard.pop(0))
+            self.step += len(actions)
+        self._observe(*unheard.pop())
+
+    def _observe(self, slots: slice, actions: list[int], collect: Callable[[], Any]) -> None:
+        outcomes = collect()
+        given_up = self.player.observe(slots, actions, outcomes)
+        self._ages[slots] += 1
+        self._rewards[slots] += [outcome.reward for outcome in outcomes]
+        self._tally["steps"] += len(actions)
         self._tally["refused"] += int(sum(outcome.refused for outcome in outcomes))
         over = [outcome.terminal or outcome.truncated for outcome in outcomes]
-        last = (self._ages[:count] == settings.horizon) | over | given_up
-        if len(ended := np.flatnonzero(last)):
+        last = (self._ages[slots] == self._settings.horizon) | over | given_up
+        if len(ended := slots.start + np.flatnonzero(last)):
             self._tally["episodes"] += len(ended)
             self._tally["reward"] += float(self._rewards[ended].sum())
             self._begin_episodes(ended)
@@ -171,7 +197,7 @@ class HostLoop:
         episodes = [_Episode() for _ in seeds]
         for first in range(0, count, _EVALUATION_SLOTS):
             batch = episodes[first : first + _EVALUATION_SLOTS]
-            slots = list(range(self.stride, self.stride + len(batch)))
+            slots = list(range(self._games, self._games + len(batch)))
             seen = self.reset(slots, seeds[first : first + len(batch)])
             memories: list[Any] = [None] * len(batch)
             for _ in range(self._settings.horizon):
@@ -180,7 +206,7 @@ class HostLoop:
                 outcomes = self.env.collect()
                 turns = zip(memories, seen, actions, outcomes, strict=True)
                 for slot, turn in zip(slots, turns, strict=True):
-                    episode = batch[slot - self.stride]
+                    episode = batch[slot - self._games]
                     episode.steps, episode.last = episode.steps + 1, turn[-1]
                     episode.reward += episode.last.reward
                     if count == 1:  # for a transcript; many episodes' text would fill the memory

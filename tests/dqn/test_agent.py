@@ -29,7 +29,7 @@ def taught(settings, screen, name, rows, rounds=500):
 
 def acted(agent, state, step, rounds):
     agent._ids[:], rng = state, np.random.default_rng(0)
-    return np.ravel([agent.act(20, step, rng) for _ in range(rounds)])
+    return np.ravel([agent.act(slice(20), step, rng) for _ in range(rounds)])
 
 
 # The refused action pays best, so it shows wherever the mask is missing.

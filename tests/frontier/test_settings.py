@@ -32,7 +32,7 @@ def test_a_run_on_zork_reads_every_setting(zork_path, monkeypatch):
     with opened(task="zork", story=zork_path) as one:
         monkeypatch.setattr(SearchSettings, "__getattribute__", noting)
         one.player.__init__(one._job, one.task)
-        one._begin_episodes(np.arange(one.stride))
+        one._begin_episodes(np.arange(one._games))
         while one.step < 100_000 and not read >= set(SPECS):
             train(one, one.step + 10_000)
             one.play(1)

@@ -113,14 +113,15 @@ class DqnPlayer(Player):
     def begin(self, slots: np.ndarray, openings: Any, rng: np.random.Generator) -> None:
         self._ids[slots] = self.states.after(np.full(len(slots), BLANK), openings)
 
-    def act(self, count: int, step: int, rng: np.random.Generator) -> list[int]:
+    def act(self, slots: slice, step: int, rng: np.random.Generator) -> list[int]:
         if len(self.states) >= self._clean_up_at:
             self._forget_unused_states()
         s = self._settings
         epsilon = algorithm.epsilon_at(np.int64(step), s.epsilon_after, s.epsilon_steps, s.epsilon)
         draw = functools.partial(aids.random_actions, self._aids, s.unmasked_exploration, rng)
         q, eliminate = self._q(self._weights.q.params), self._acting_masks
-        ids, noise = self._ids[:count], rng.random((3, count))
+        ids = self._ids[slots]
+        noise = rng.random((3, len(ids)))
         return algorithm.act(ids, q, eliminate, epsilon, noise[0], draw, noise[1:].T).tolist()
 
     def learn(self, start: int, stop: int, rng: np.random.Generator) -> None:
@@ -183,13 +184,13 @@ class DqnPlayer(Player):
             )
         return errors
 
-    def observe(self, actions: list[int], outcomes: Any) -> bool:
+    def observe(self, slots: slice, actions: list[int], outcomes: Any) -> bool:
         columns = outcomes[0]._make(zip(*outcomes, strict=True))
         r_t, refused, terminal, fault = map(
             np.array, (columns.reward, columns.refused, columns.terminal, columns.fault)
         )
-        s_tm1 = self._ids[: len(actions)].copy()
-        s_t = self._ids[: len(actions)] = np.where(fault, s_tm1, self.states.after(s_tm1, outcomes))
+        s_tm1 = self._ids[slots].copy()
+        s_t = self._ids[slots] = np.where(fault, s_tm1, self.states.after(s_tm1, outcomes))
         r_t, a_tm1 = self._settings.scaled(r_t), np.array(actions, np.int32)
         # A command that hangs the game is as pointless as a refused one.
         self.store(Transitions(s_tm1, a_tm1, r_t, s_t, refused | fault, terminal))

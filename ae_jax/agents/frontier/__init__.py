@@ -20,9 +20,13 @@ _QUEST = {"games": 20, "refit_every": 200}  # each step costs a point, so all ag
 _OPEN = {"games": 50, "refit_every": 1000, "horizon": 400, "eval_every": 50_000}
 _TEMPLATES = {
     "actions": TEMPLATES,
+    "games": 10,  # Episodes side by side make the same tries, since none hears the others' replies.
     # A command's chance is a product of several, and few tries are of use.
     "beta": 1e-6,
     "threshold": 0.95,
+    # A new place has thousands of commands to try.
+    "frontier_explore_steps": 80,
+    "frontier_prior_visits": 4.0,
     # Many games pay single points, which must outweigh a walk and the things in hand.
     "frontier_step_cost": 0.03,
     "frontier_least_improvement": 0.015,
@@ -48,7 +52,7 @@ class Frontier(Agent):
         mask: dict[str, Any] = SHARED_BOUND | {"refit_growth": 0.05, "unmasked_exploration": 0.07}
         if getattr(given, "actions", TEMPLATES if given.task == "game" else None) == TEMPLATES:
             mask |= _TEMPLATES
-        return mask | (_OPEN if given.task in OPEN_GAMES else _QUEST)
+        return (_OPEN if given.task in OPEN_GAMES else _QUEST) | mask
 
     def unused(self, settings: Settings) -> set[str]:
         others = _OF_LISTS if settings.actions == TEMPLATES else _OF_TEMPLATES

@@ -1,7 +1,7 @@
 """Go-Explore's archive: the best trajectory to each cell, and the selection of cells."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Entry:
     failures: float = 0  # of returns
     chosen: int = 0  # this trajectory
     cell_chosen: int = 0  # any trajectory to this cell
+    uncut: Trajectory = ()  # with the steps that seemed to do nothing, until a return has arrived
 
 
 class Archive:
@@ -32,7 +33,14 @@ class Archive:
         value = expected + self._search.frontier_survival_bonus * survival + item_bonus
         return value - self._search.frontier_step_cost * length
 
-    def add(self, cells: Iterable[Cell], way: list[Transition], value: float, bonus: float) -> bool:
+    def add(
+        self,
+        cells: Iterable[Cell],
+        way: list[Transition],
+        value: float,
+        bonus: float,
+        uncut: Sequence[Transition] = (),
+    ) -> bool:
         """Keeps a trajectory for each cell that it reaches best. Returns whether a cell is new."""
         entries, kept, new = self.entries, None, False
         for cell in cells:
@@ -40,7 +48,8 @@ class Archive:
             if old is None or value > old.value + self._search.frontier_least_improvement:
                 kept = kept or tuple(way)
                 if old is None or kept != old.trajectory:
-                    entries[cell] = Entry(kept, value, bonus, 0, 0, old.cell_chosen if old else 0)
+                    uncut, chosen = tuple(uncut), old.cell_chosen if old else 0
+                    entries[cell] = Entry(kept, value, bonus, cell_chosen=chosen, uncut=uncut)
                 new |= old is None
         return new
 
@@ -49,6 +58,9 @@ class Archive:
         entry, search = self.entries[cell], self._search
         if entry.trajectory != trajectory:
             return
+        if entry.uncut and not arrived:
+            entry.trajectory = trajectory = entry.uncut
+        entry.uncut = ()
         failures = entry.failures * search.frontier_failure_decay if arrived else entry.failures + 1
         expected, survival = 0.0, 1.0
         for step in trajectory:

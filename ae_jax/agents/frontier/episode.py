@@ -53,6 +53,7 @@ class Episode:
     # The replies to the steps that end the trajectory, and that may have changed nothing
     doubts: list[int] = field(default_factory=list)
     trial: Trajectory = ()  # the candidate that it tries
+    uncut: list[Transition] = field(default_factory=list)  # the trajectory, were none dropped
 
     def __post_init__(self) -> None:
         self.see(self.look, self.inventory)
@@ -84,6 +85,7 @@ class Episode:
 
     def extend(self, step: Transition, change: int, survival: float) -> bool:
         """Adds a step, or else drops the loop that it closes. Undoing a change has its hash."""
+        self.uncut.append(step)
         world, expected, alive = self.totals[-1]
         world ^= change
         state = self._state(world)

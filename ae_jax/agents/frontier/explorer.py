@@ -24,6 +24,9 @@ class Explorer:
         if episode.pressed:
             return action
         search, improved, episode.improved = self._search, episode.improved, False
+        in_maze = episode.view.place in self._model.mazes
+        if in_maze and rng.random() < search.frontier_wander and (ways := self._directions()):
+            return ways[rng.integers(len(ways))]
         chance = search.frontier_navigate_improved if improved else search.frontier_navigate
         if rng.random() < chance and navigation.start(episode, scene, improved, self._known, rng):
             return None
@@ -33,6 +36,11 @@ class Explorer:
             if not risk or rng.random() < (1 - risk) ** search.frontier_loss_aversion:
                 break
         return action
+
+    def _directions(self) -> list[int]:
+        """A maze's rooms share one record, which so says nothing. Any direction may lead on."""
+        objects_of = self._known.wording.objects_of
+        return sorted(action for action in self._model.move_actions if not objects_of(action))
 
     def _pick(self, episode: Episode, scene: Any, rng: np.random.Generator) -> int:
         model, search, repertoire, action = self._model, self._search, self._repertoire, None

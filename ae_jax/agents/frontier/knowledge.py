@@ -57,4 +57,5 @@ class Knowledge:
         bonus = search.frontier_item_bonus * len(view.items)
         bonus += search.frontier_rewarded_item_bonus * rewarded
         value = self.archive.value_of(expected, survival, bonus, len(episode.trajectory))
-        return self.archive.add(cells, episode.trajectory, value, bonus)
+        uncut = episode.uncut if len(episode.uncut) > len(episode.trajectory) else ()
+        return self.archive.add(cells, episode.trajectory, value, bonus, uncut)

@@ -34,7 +34,8 @@ class Learning:
         scene, action = self._known.scene(*texts, episode.hidden, episode.doubts), step.action
         if not episode.pressed:
             replies = (reply for place, reply in episode.hidden if place == step.place)
-            relative_visits = model.record_visit(step.place, (*before.lines, *replies))
+            seen = *before.lines, *before.items, *replies
+            relative_visits = model.record_visit(step.place, seen)
             episode.budget -= int(relative_visits / search.frontier_overvisited)
         moved, discovery = step.next_place != step.place, False
         retest, episode.retest = episode.retest, ()

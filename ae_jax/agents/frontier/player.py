@@ -25,6 +25,7 @@ class FrontierPlayer(Player):
         deterministic = getattr(job.settings, "game_seed", None) is not None
         self.search = Search(self._settings, task, deterministic)
         self._repertoire = self.search.knowledge.repertoire
+        self.teams = 2 if isinstance(self._repertoire, Templated) else 1
         self._episodes: list[Any] = [None] * self._settings.games
         self._marked: list[Any] = []  # what makes each state's scene
         self._next_refit = self._settings.refit_after(0)
@@ -35,16 +36,16 @@ class FrontierPlayer(Player):
                 self.search.returner.stop_following(self._episodes[slot])
             self._episodes[slot] = self.search.begin(opening, rng)
 
-    def act(self, count: int, step: int, rng: np.random.Generator) -> list[int]:
-        return [self.search.act(episode, rng) for episode in self._episodes[:count]]
+    def act(self, slots: slice, step: int, rng: np.random.Generator) -> list[int]:
+        return [self.search.act(episode, rng) for episode in self._episodes[slots]]
 
     def learn(self, start: int, stop: int, rng: np.random.Generator) -> None:
         if start >= self._next_refit:
             self.search.knowledge.refresh()
             self._next_refit = self._settings.refit_after(start)
 
-    def observe(self, actions: list[int], outcomes: Any) -> list[bool]:
-        return list(map(self.search.observe, self._episodes, actions, outcomes, strict=True))
+    def observe(self, slots: slice, actions: list[int], outcomes: Any) -> list[bool]:
+        return list(map(self.search.observe, self._episodes[slots], actions, outcomes, strict=True))
 
     def greedy(self, rng: np.random.Generator) -> Greedy:
         def greedy(policies: list[Any], seen: list[Outcome]) -> tuple[list[Any], list[int]]:

@@ -11,11 +11,14 @@ from ae_jax.games.game import Outcome
 class Policy:
     """For one episode. It learns nothing and draws no random number."""
 
-    def __init__(self, known: Knowledge, plan: Trajectory, opening: Outcome) -> None:
+    def __init__(
+        self, known: Knowledge, plan: Trajectory, opening: Outcome, plays_on: bool = True
+    ) -> None:
         self._known, self._replanner = known, Replanner(known.model, known.subgoals, known.search)
         self._episode = Episode(opening.look, opening.inventory, Follower(plan), replans=True)
         self._episode.score, self._action = opening.score, -1
-        self._pursued: set[int] = set()  # subgoals, each of which gets one try after the trajectory
+        # Subgoals, each of which gets one try after the trajectory
+        self._pursued = set[int](() if plays_on else range(len(known.subgoals.known)))
 
     def act(self, seen: Outcome) -> int:
         """`seen` is what came of its last action, or the opening."""

@@ -63,7 +63,7 @@ class Returner:
         plan, episode.exploiting = entry.trajectory, not novel
         if insert < search.frontier_insert and not novel:
             plan = self._with_subgoal(episode, plan, rng)
-        elif shorten < search.frontier_shorten:
+        elif shorten < search.frontier_shorten and not entry.uncut:
             for _ in range(rng.geometric(search.frontier_last_cut)):
                 plan = self._mutator.shorten(plan, rng)
         episode.replans = plan != entry.trajectory

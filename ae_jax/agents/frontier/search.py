@@ -25,7 +25,9 @@ class Search:
         self._replanner = Replanner(known.model, known.subgoals, settings)
 
     def policy(self, opening: Outcome) -> Policy:
-        return Policy(self.knowledge, self.returner.candidates.best.trajectory, opening)
+        """With a fixed game seed, training has seen where playing on leads: to no higher score."""
+        best = self.returner.candidates.best.trajectory
+        return Policy(self.knowledge, best, opening, plays_on=not self._deterministic)
 
     def begin(self, opening: Outcome, rng: np.random.Generator) -> Episode:
         episode = Episode(opening.look, opening.inventory)

@@ -180,6 +180,9 @@ class SearchSettings:
     frontier_try_share: float = setting(
         0.65, float, "Templates: share of steps that try the best command in view.", 0.01, 0.99
     )
+    frontier_wander: float = setting(
+        0.9, float, "Chance that a step in a maze takes a direction at random.", 0, 1
+    )
     frontier_transfer: float = setting(
         0.5, float, "Chance to try an action that has moved or taken elsewhere.", 0, 1
     )
@@ -218,7 +221,7 @@ class SearchSettings:
         0.2, float, "Factor on the weight of an effect that gives up an item.", 0, 1000
     )
     frontier_maze_rooms: int = setting(
-        4, int, "Rooms that a maze is taken to have, which share its visits.", 1, 10_000
+        8, int, "Rooms that a maze is taken to have, which share its visits.", 1, 10_000
     )
 
     # Dangers

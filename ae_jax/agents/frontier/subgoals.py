@@ -65,7 +65,7 @@ class Subgoals:
         if step.next_place != step.place:
             return [("entering", step.next_place, step.reward), action_here]
         if step.loses and not step.takes and presence & HELD:
-            return [action_here]
+            return [action_here, ("given here", step.place, step.loses)]
         keys: list[Key] = [("found here", step.place, step.reward)]
         if 0 < presence < ABSENT:  # else, as `take all`, it may earn as much elsewhere
             keys += [("action", step.action, step.reward), action_here]

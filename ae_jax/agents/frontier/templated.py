@@ -61,10 +61,10 @@ class Templated(Repertoire):
         self.eliminator.observe(scene, action, Heard(outcome.reply, rejected, discovery, moved))
 
     def observe_repeat(self, reply: str) -> None:
-        self.eliminator.replies.record_repeat(self.wording.pattern(reply))
+        self.eliminator.replies.record_repeat(self.eliminator.pattern(reply))
 
     def is_stock(self, reply: str) -> bool:
-        return self.eliminator.replies.is_stock(self.wording.pattern(reply))
+        return self.eliminator.replies.is_stock(self.eliminator.pattern(reply))
 
     def wait_for(self, reply: str) -> int | None:
         refusal = "\n" in reply and self._verdict(reply) is Verdict.DOUBTFUL
@@ -95,7 +95,9 @@ class Templated(Repertoire):
         share = self._search.unmasked_exploration + self._search.frontier_in_view * model.stagnation
         if not self._eliminates or (uniform := rng.random()) >= share:
             return None
-        return self.eliminator.draw(scene, rng, PROBE if uniform < share / 2 else None, unseen=0.5)
+        if uniform < share / 2:
+            return self.eliminator.draw(scene, rng, PROBE, unseen=1)
+        return self.eliminator.draw(scene, rng, unseen=0.5)
 
     def any_admissible(self, scene: Sight, rng: Generator) -> int:
         chance, action = self.eliminator.best(scene, rng.random()) if self._eliminates else (0, 0)

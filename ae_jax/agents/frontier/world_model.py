@@ -40,7 +40,7 @@ class WorldModel:
         self._paths: dict[int, Paths] = {}
         self.mazes: set[int] = set()  # places that are several rooms which look alike
         self.visits: dict[int, float] = {}  # exploration steps in each place
-        self._line_visits: dict[int, int] = {}  # and with each line in view
+        self._line_visits: dict[int, int] = {}  # and with each line in view or item held
         self._total_visits = self._visits_at_discovery = 0.0
 
     def is_local(self, line: int, place: int) -> bool:
@@ -71,10 +71,12 @@ class WorldModel:
         return self.visits[place] * len(self.visits) / self._total_visits
 
     def visits_to(self, place: int, line: int) -> float:
-        """A cell's visits. A line that is a place's own has its own count. An item does not."""
-        if self._line_places.get(line) == place:
-            return self._line_visits.get(line, 0)
-        return self.visits.get(place, 0)
+        """A cell's visits. An item has its share of a place's: that of all steps which held it."""
+        home, count = self._line_places.get(line), self._line_visits.get(line, 0)
+        if home == place:
+            return count
+        share = min(1, count / (self._total_visits + 1)) if home == ANYWHERE else 1
+        return share**0.5 * self.visits.get(place, 0)
 
     def record_discovery(self) -> None:
         self._visits_at_discovery = self._total_visits

@@ -77,6 +77,11 @@ class Chances:
         """A template's record is kept apart by which of its things are held."""
         return tuple([self._scope.things[n].where == HAND for n in things])
 
+    def _kind(self, thing: int) -> int:
+        """Things that look alike share their record."""
+        like = self._scope.things[thing].like
+        return thing if like is None else like
+
     def urgency(self, things: Subject) -> float:
         return _ALL_HELD ** len(things) if all(self._hands(things)) else 1.0
 
@@ -101,11 +106,15 @@ class Chances:
             return
         group.by_template.add(self._hands(things), column, signals.template)
         for slot, (thing, signal) in enumerate(zip(things, signals.things, strict=True)):
-            if len(things) == 1:
-                self._by_thing.add(thing, 0, signal)
+            kind = self._kind(thing)
+            if len(things) == 2:
+                group.by_slot.add((kind, slot), column, signal)
             else:
-                group.by_slot.add((thing, slot), column, signal)
-        if group.vote(column, pattern):  # Templates that usually answer alike are synonyms.
+                self._by_thing.add(kind, 0, signal)
+                if kind != thing:
+                    group.by_slot.add((kind, slot), column, signals.template)
+        # Templates that usually answer alike are synonyms. Directions do, and are not.
+        if group.vote(column, pattern) and things:
             tries[1] += (group.usual[0] == pattern) & (tries[1] < _MOST_TRIES)
 
     def factors(self, subject: Subject) -> dict[str, Any]:
@@ -118,16 +127,19 @@ class Chances:
             "synonym": self._after_synonyms.take(tries[1]),
             "template": group.by_template.chances(self._hands(things)),
         }
+        kinds = list(map(self._kind, things))
         if things:
-            first, last = (self._by_thing.chances(things[n]).item() for n in (0, -1))
-            factors["thing"] = first * last * self.urgency(things)
-        if len(things) == 2:
-            first, last = (group.by_slot.chances((thing, n)) for n, thing in enumerate(things))
+            first, last = (self._by_thing.chances(kinds[n]).item() for n in (0, -1))
             unshown = sum([self._scope.things[n].where == TOLD for n in things])
+            factors["thing"] = first * last * self.urgency(things) * _UNSHOWN**unshown
+        if len(things) == 1:
+            factors["slot"] = group.by_slot.chances((kinds[0], 0))
+        if len(things) == 2:
+            first, last = (group.by_slot.chances((kind, n)) for n, kind in enumerate(kinds))
             # A tool fails on most things. If one thing responds, that says more than the rest.
-            response = np.maximum(*(group.by_slot.shares((t, n)) for n, t in enumerate(things)))
+            response = np.maximum(*(group.by_slot.shares((k, n)) for n, k in enumerate(kinds)))
             responds = _RESPONSE * response / factors["template"]
-            factors["slot"] = np.maximum(first * last * _SECOND_SLOT, responds) * _UNSHOWN**unshown
+            factors["slot"] = np.maximum(first * last * _SECOND_SLOT, responds)
         return factors
 
     def of(self, subject: Subject) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from ae_jax.core import snapshots, tagged
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.by_factors.chances import Chances, Signals, Subject, things_of
+from ae_jax.elimination.by_factors.frames import Frames, pattern_of
 from ae_jax.elimination.by_factors.obstacles import Obstacles, Retry
 from ae_jax.elimination.by_factors.phrasing import Phrasing, Sight
 from ae_jax.elimination.by_factors.replies import Replies
@@ -55,7 +56,7 @@ class FactorEliminator:
     ) -> None:
         self._phrasing, self._space = phrasing, space
         self.scope, self.replies, self._obstacles = scope or Scope(space), Replies(), Obstacles()
-        self._chances = Chances(space, self.scope, ridge, beta)
+        self._chances, self._frames = Chances(space, self.scope, ridge, beta), Frames()
         self._start_from([], np.zeros(0, np.float32))
 
     def _start_from(self, subjects: list[Subject], best: np.ndarray) -> None:
@@ -87,18 +88,29 @@ class FactorEliminator:
             survey = self._surveys[key] = _Survey(by_name, unprobed, np.array(numbers, np.intp))
         return survey
 
+    def pattern(self, reply: str) -> int:
+        """Replies that differ only in their names have one pattern."""
+        return self._frames.pattern(self._phrasing.skeleton(reply))
+
     def observe(self, sight: Sight, action: int, heard: Heard) -> None:
         template, *phrases = self._space.parts(action)
         del phrases[self._space.slots[template] :]
+        pattern, skeleton = self.pattern(heard.reply), self._phrasing.skeleton(heard.reply)
         if template == PROBE:
             self.scope.record_probe(sight, phrases[0], None if heard.rejected else heard.reply)
+            if heard.rejected:
+                self.replies.absences.add(pattern)
         named = self._survey(sight).things
         if all(phrase in named for phrase in phrases):
             subject = tuple([named[phrase] for phrase in phrases]) or (~sight.room,)
-            pattern = self._phrasing.pattern(heard.reply)
+            absent = template != PROBE and pattern in self.replies.absences
+            if absent and self.scope.doubt(sight, subject):
+                return  # It was no fair try.
             surprise = self.learn(
                 subject, template, action, sight.features, pattern, heard.discovery
             )
+            if self.replies.is_widespread(pattern) and pattern == pattern_of(skeleton):
+                self._frames.add(skeleton)
             if surprise == 1 and not (heard.moved or heard.rejected):
                 told = self._phrasing.mentions(heard.reply)
                 self.scope.record_mentions(sight, things_of(subject)[:1], told)
@@ -190,7 +202,8 @@ class FactorEliminator:
         return Listing(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _records(self) -> dict[str, Any]:
-        return {"scope": self.scope, "replies": self.replies, "obstacles": self._obstacles}
+        replies = {"replies": self.replies, "frames": self._frames}
+        return {"scope": self.scope, "obstacles": self._obstacles} | replies
 
     def state(self) -> dict[str, Any]:
         records = {name: part.state() for name, part in self._records().items()}

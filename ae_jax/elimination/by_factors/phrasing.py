@@ -3,7 +3,6 @@
 import collections
 import functools
 import re
-import zlib
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -30,7 +29,7 @@ class Phrasing:
         self._space, self._stem = space, stem
         self._number = functools.lru_cache(maxsize=65_536)(self._find_number)
         self.mentions = functools.lru_cache(maxsize=16_384)(self._find_mentions)
-        self.pattern = functools.lru_cache(maxsize=16_384)(self._find_pattern)
+        self.skeleton = functools.lru_cache(maxsize=16_384)(self._find_skeleton)
         self.objects_of = functools.lru_cache(maxsize=16_384)(self._find_objects)
 
     def _find_number(self, token: str) -> int:
@@ -49,12 +48,12 @@ class Phrasing:
             for adjective in dict.fromkeys((before, 0))
         )
 
-    def _find_pattern(self, reply: str) -> int:
-        """Hashes a reply's opening with its names struck out. Later lines tell of other things."""
+    def _find_skeleton(self, reply: str) -> str:
+        """Returns a reply's opening with its names struck out. Later lines tell of other things."""
         lines = reply.lower().split("\n")
         tokens = _TOKEN.findall(" ".join(lines[: 2 if lines[0].startswith("(") else 1]))
         struck = " ".join("_" if self._number(t) or t.isdigit() else t for t in tokens)
-        return zlib.crc32(_BLANKS.sub("_", struck).encode())
+        return _BLANKS.sub("_", struck)
 
     def _find_objects(self, action: int) -> tuple[int, ...]:
         return tuple(self._space.noun_of(p) for p in self._space.parts(action)[1:] if p)

@@ -12,6 +12,7 @@ class Replies:
     def __init__(self) -> None:
         self._subjects: dict[int, list[tuple[int, ...]]] = {}  # the first that got each
         self._repeated: set[int] = set()  # those that have answered a command's repeat
+        self.absences: set[int] = set()  # those that have rejected a probe
         self._last: dict[int, int] = {}  # that each thing got by itself
 
     def record(self, pattern: int, subject: tuple[int, ...]) -> tuple[float, bool]:
@@ -33,6 +34,9 @@ class Replies:
         things = {subject[slot : slot + 1] for subject in self._subjects[pattern]}
         return (len(things) < _MANY) / len(things)
 
+    def is_widespread(self, pattern: int) -> bool:
+        return len(self._subjects.get(pattern, ())) > _MANY
+
     def is_common(self, pattern: int) -> bool:
         return len(self._subjects[pattern]) > _COMMON
 
@@ -41,10 +45,10 @@ class Replies:
 
     def is_stock(self, pattern: int) -> bool:
         """`Unlocked.` comes for many things too, but never twice in a row."""
-        return pattern in self._repeated and len(self._subjects.get(pattern, ())) > _MANY
+        return pattern in self._repeated and self.is_widespread(pattern)
 
     def state(self) -> Any:
-        return self._subjects, self._repeated, self._last
+        return self._subjects, self._repeated, self.absences, self._last
 
     def load(self, state: Any) -> None:
-        self._subjects, self._repeated, self._last = state
+        self._subjects, self._repeated, self.absences, self._last = state

@@ -15,7 +15,7 @@ from ae_jax.elimination.by_factors.phrasing import Sight
 # In the place of a room: held; lying anywhere, after it was once held; told of only by replies.
 HAND, LOOSE, TOLD = -1, -2, -3
 _MOST_TOLD = 30  # phrases that replies may add to a room, or to a thing in hand
-_SAVED = "things", "_numbers", "_named", "_missed", "_askers", "_anonymous", "_told"
+_SAVED = "things", "_numbers", "_kinds", "_named", "_present", "_askers", "_anonymous", "_told"
 
 type Mention = tuple[int, int, int]  # a room or HAND, a phrase, and how often the view has it
 
@@ -23,6 +23,7 @@ type Mention = tuple[int, int, int]  # a room or HAND, a phrase, and how often t
 class Thing(NamedTuple):
     phrase: int  # the first that was found for it
     where: int
+    like: int | None = None  # an earlier thing that looked the same, as the walls of two rooms do
 
 
 class Scope:
@@ -30,8 +31,10 @@ class Scope:
         self._space = space
         self.things: list[Thing] = []
         self._numbers: dict[tuple[int, ...], int] = {}  # of things, by where and how they look
+        self._kinds: dict[tuple[int, int], int] = {}  # the first thing with these looks
         self._named: dict[Mention, tuple[int, int]] = {}  # the thing, and the reply to its probe
-        self._missed: set[tuple[int, Mention]] = set()  # in a room
+        # In a room, by the last probe there. None asks for another.
+        self._present: dict[tuple[int, Mention], bool | None] = {}
         self._askers: dict[int, tuple[set[int], set[int]]] = {}  # by reply: wheres and nouns
         self._anonymous: set[int] = set()  # replies that unlike things give
         self._told: dict[tuple[int, ...], list[int]] = {}  # by room, or by HAND and the thing
@@ -55,21 +58,23 @@ class Scope:
         by_name: dict[int, int] = {}
         unprobed: dict[int, None] = {}
         for mention in sorted(self.phrases(sight), key=lambda mention: not mention[2]):
-            if named := self._named.get(mention):
-                if (thing := self.things[named[0]]).where != LOOSE:
-                    by_name.setdefault(thing.phrase, named[0])
-            elif (sight.room, mention) not in self._missed:
+            if (present := self._present.get((sight.room, mention), True)) is False:
+                continue
+            if not (present and (named := self._named.get(mention))):
                 unprobed[mention[1]] = None
+            elif (thing := self.things[named[0]]).where != LOOSE:
+                by_name.setdefault(thing.phrase, named[0])
         return by_name, list(unprobed)
 
     def dropped(self, sight: Sight, names: Container[int]) -> dict[int, str]:
         """Returns the phrases in view that are none of these things' names, each with the cause."""
         causes = {}
         for mention in self.phrases(sight):
-            if named := self._named.get(mention):
+            present = self._present.get((sight.room, mention), True)
+            if present and (named := self._named.get(mention)):
                 cause = "loose" if self.things[named[0]].where == LOOSE else "alias"
             else:
-                cause = "missed" if (sight.room, mention) in self._missed else "unprobed"
+                cause = "missed" if present is False else "unprobed"
             if mention[1] not in names:
                 causes[mention[1]] = cause
         return causes
@@ -81,14 +86,29 @@ class Scope:
             # Its first line may tell what the parser assumed, and later ones of other things.
             reply = next((line for line in reply.split("\n") if not line.startswith("(")), "")
         for mention in [one for one in self.phrases(sight) if one[1] == phrase]:
-            if mention in self._named:
+            key, named = (sight.room, mention), mention in self._named
+            if named and self._present.get(key, True):
                 continue
-            if reply is None:
-                self._changes[sight.room] += (sight.room, mention) not in self._missed
-                self._missed.add((sight.room, mention))
-            else:
+            if named or reply is None or key in self._present:
+                self._changes[sight.room] += self._present.get(key) != (reply is not None)
+                self._present[key] = reply is not None
+            if reply is not None and not named:
                 self._changes[mention[0]] += 1
                 self._name(mention, zlib.crc32(reply.encode()))
+
+    def doubt(self, sight: Sight, things: Container[int]) -> bool:
+        """Hears that one of these things is absent. Those that only a reply told of get a probe.
+
+        Returns whether one is doubted for the first time.
+        """
+        first = False
+        for mention in self.phrases(sight):
+            if not mention[2] and self._named.get(mention, (-1,))[0] in things:
+                first |= (key := (sight.room, mention)) not in self._present
+                if self._present.get(key) is not False:
+                    self._present[key] = None
+                self._changes[sight.room] += 1
+        return first
 
     def _name(self, mention: Mention, reply: int) -> None:
         where, phrase, shown = mention
@@ -108,7 +128,8 @@ class Scope:
             where, phrase, looks = LOOSE, self.things[held].phrase, (held, 0)
         number = self._numbers.setdefault((where, *looks), len(self.things))
         if number == len(self.things):
-            self.things.append(Thing(phrase, where))
+            self.things.append(Thing(phrase, where, self._kinds.get(looks)))
+            self._kinds.setdefault(looks, number)
         self._named[mention] = number, reply
 
     def _held_like(self, phrase: int, looks: tuple[int, int]) -> int | None:

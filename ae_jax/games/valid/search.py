@@ -201,7 +201,7 @@ class Search:
                 self._proven.record(template, self._kinds(subject))
             if teaches and reply is not None:
                 # Pairs are counted apart, or `wave wand at X` would make the wand's reply common.
-                pattern = self._phrasing.pattern(reply) + candidate.slots
+                pattern = self._eliminator.pattern(reply) + candidate.slots
                 self._eliminator.learn(
                     subject, template, template, call.features, pattern, discovery
                 )
