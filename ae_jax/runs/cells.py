@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ae_jax import agents
+from ae_jax.agents.dqn.settings import has_word_vectors
 from ae_jax.core.jobs import OwnEnv
 from ae_jax.core.settings import Settings
 from ae_jax.envs.settings import is_game
@@ -66,7 +67,7 @@ def resolved(
 
 
 def reads_vectors(settings: Settings, names: tuple[str, ...]) -> bool:
-    return any(name in agents.MASKS for name in names) and settings.embeddings != "learned"
+    return any(name in agents.MASKS for name in names) and has_word_vectors(settings)
 
 
 class GameInputs:

@@ -53,6 +53,16 @@ def test_forgetting_unused_states_changes_no_stored_step(small, monkeypatch):
     assert len(texts[1][1]["stacks"]) < 0.7 * len(texts[0][1]["stacks"])
 
 
+def test_remembered_masks_follow_their_states_when_unused_ones_are_forgotten(small):
+    with trained(small(frames=4, replay=200, refit_every=500), 1500) as one:
+        agent, known = one.player, len(one.player.states)
+        before = agent.eliminator(agent.replay.steps.s_t)
+        agent._forget_unused_states()
+        assert len(agent.states) < known and len(np.unique(before, axis=0)) > 1
+        agent.eliminator._frozen = None  # so that none can be worked out anew
+        np.testing.assert_array_equal(agent.eliminator(agent.replay.steps.s_t), before)
+
+
 def test_the_audit_counts_against_the_games_own_signal(small):
     with trained(small(learn_after=1000), 2000, "oracle") as one:
         (row,) = one.evaluate()

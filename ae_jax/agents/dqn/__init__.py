@@ -10,6 +10,7 @@ from ae_jax.agents.dqn.settings import (
     GymSettings,
     MlpSettings,
     TextSettings,
+    has_word_vectors,
     is_calibrated,
 )
 from ae_jax.agents.settings import RefitSettings, check_mask, lane_of, unused_by_mask
@@ -57,8 +58,8 @@ class Dqn(Agent):
                 own.optimizer not in specs(MlpSettings)["optimizer"].words,
                 {"learning_rate", "optimizer_epsilon", "slowdown"},
             ),
-            (getattr(own, "embeddings", "") == "learned", {"missing_words"}),
-            (getattr(own, "embeddings", "") != "learned", {"embedding_size"}),
+            (has_word_vectors(own), {"embedding_size"}),
+            (not has_word_vectors(own), {"missing_words"}),
         ]
         idle = unused_by_mask(self.mask, settings) | settings.of(RefitSettings).idle()
         return idle.union(*(names for condition, names in where if condition))

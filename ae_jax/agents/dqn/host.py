@@ -12,7 +12,7 @@ from ae_jax.agents.dqn.eliminators import AenEliminator, FixedEliminator
 from ae_jax.agents.dqn.model import Model, mlp_model, text_model
 from ae_jax.agents.dqn.observations import ObservedStates
 from ae_jax.agents.dqn.replay import Replay
-from ae_jax.agents.dqn.settings import GymSettings, TextSettings
+from ae_jax.agents.dqn.settings import GymSettings, TextSettings, has_word_vectors
 from ae_jax.agents.dqn.shared_eliminator import SharedEliminator
 from ae_jax.agents.dqn.tables import BLANK, Memo
 from ae_jax.agents.dqn.text.leads import Leads
@@ -54,8 +54,8 @@ class DqnPlayer(Player):
         self._weights = weights if learns else weights._replace(aen=None)
         self._target, self._target_values = update.copy(weights.q.params), Memo((), np.float32)
         self._argmax_and_max = update.argmax_and_max(self._model.q)
-        pretrained = getattr(self._settings, "embeddings", "learned") != "learned"
-        self._batch_sizes = sizes_for(count, pretrained and not self._settings.q_network)
+        shares_products = has_word_vectors(self._settings) and not self._settings.q_network
+        self._batch_sizes = sizes_for(count, shares_products)
         self._everything = FixedEliminator(np.ones(count, bool))
         self.eliminator = self._eliminator_of(job, task)
         self._shaping = aids.Shaping(self._settings)

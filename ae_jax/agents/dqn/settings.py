@@ -107,5 +107,10 @@ class TextSettings(HostSettings):
         return rewards.clip(self.min_reward, self.max_reward) / self.max_reward
 
 
+def has_word_vectors(settings: Any) -> bool:
+    """Whether a text network reads pretrained vectors."""
+    return getattr(settings, "embeddings", "learned") != "learned"
+
+
 def is_calibrated(mask: str, settings: Any) -> bool:
     return mask == "ae" and getattr(settings, "eliminator", None) == "calibrated"

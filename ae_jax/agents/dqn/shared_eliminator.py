@@ -78,6 +78,7 @@ class SharedEliminator:
         self._memo.clear()
 
     def keep(self, used: np.ndarray) -> None:
+        """Its masks are cheap, and those judged anew know what has worked since."""
         self._memo.clear()
 
     def state(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ae_jax.agents.dqn.settings import TextSettings
+from ae_jax.agents.dqn.settings import TextSettings, has_word_vectors
 from ae_jax.agents.dqn.tables import Interner
 from ae_jax.agents.dqn.text.vectors import WORD, Vectors
 from ae_jax.core import forms, snapshots
@@ -31,7 +31,7 @@ class TextStates:
 
     def __init__(self, settings: TextSettings) -> None:
         self._settings = settings
-        self._vectors = None if settings.embeddings == "learned" else Vectors(settings.embeddings)
+        self._vectors = Vectors(settings.embeddings) if has_word_vectors(settings) else None
         self.width = self._vectors.width if self._vectors else settings.embedding_size
         self._usual_length = self._vectors.usual_length() if self._vectors else 0.0
         self._table = np.zeros((settings.vocabulary, self.width), np.float32)
