@@ -5,6 +5,7 @@ from ae_jax.core import snapshots, tagged
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.by_factors.eliminator import FactorEliminator, Heard
 from ae_jax.elimination.by_factors.factors import Factor
+from ae_jax.elimination.by_factors.frames import Frames, pattern_of
 from ae_jax.elimination.by_factors.obstacles import Obstacles
 from ae_jax.elimination.by_factors.phrasing import Phrasing
 
@@ -37,8 +38,8 @@ class Player:
     def sight(self, look=HALL, inventory="", features=(1,)):
         return self.phrasing.scene(look, inventory, len(look), features)
 
-    def send(self, sight, command):
-        reply = reply_to(command)
+    def send(self, sight, command, reply=None):
+        reply = reply or reply_to(command)
         heard = Heard(reply, "can't see" in reply, False, False)
         self.eliminator.observe(sight, SPACE.index(command), heard)
 
@@ -104,6 +105,49 @@ def test_stock_replies_and_synonyms_count_against_untried_commands(seasoned):
     listed = seasoned.listed(sight)
     assert listed["smash door"][0] == pytest.approx(2 / 16 * 0.4 / 1.4, rel=0.01)
     assert listed["open door"][0] == pytest.approx(2 / 16, rel=0.01)
+
+
+def test_a_frames_blanks_take_any_few_words_but_no_more():
+    frames, stock = Frames(), "you cannot cut the _ with a _ ."
+    for skeleton in (stock, "the _ is _ ."):
+        frames.add(skeleton)
+    assert frames.pattern("you cannot cut the set of _ with an old way .") == pattern_of(stock)
+    for other in ("you cannot cut the _ , which is steel , with a _ .", "the _ is bolted shut ."):
+        assert frames.pattern(other) == pattern_of(other)
+
+
+def test_a_stock_reply_is_known_by_a_name_that_the_dictionary_lacks(seasoned):
+    pattern = seasoned.eliminator.pattern
+    assert pattern("The blast of air has no lock.") == pattern("The door has no lock.")
+    assert pattern("The blast of air has a lock.") != pattern("The door has no lock.")
+
+
+def test_a_thing_that_was_told_of_is_probed_again_once_it_is_gone_and_its_command_is_kept():
+    sight = (player := Player()).sight()
+    player.explore(sight, 5)
+    player.send(sight, "open door", "A key drops out.")
+    assert player.explore(sight, 1) == ["examine key"]
+    chance, gone = player.listed(sight)["hit key"][0], reply_to("examine smell")
+    player.send(sight, "hit key", gone)
+    assert player.explore(sight, 1) == ["examine key"]  # It is back.
+    assert player.listed(sight)["hit key"][0] == chance > 0
+    player.send(sight, "smash key", gone)
+    player.send(sight, "examine key", gone)
+    assert player.listed(sight)["hit key"] == (0, "missed")
+
+
+def test_things_that_look_alike_in_several_rooms_share_their_record():
+    player, chances = Player(), []
+    for room in range(4):
+        sight = player.sight("A door, the sky." + " " * room)
+        player.send(sight, "examine door", "It is a door" + "!" * room)
+        player.send(sight, "examine sky")
+        listed = player.listed(sight)
+        chances.append(listed["open sky"][0] / listed["open door"][0])
+        for thing in ("door", "sky"):
+            player.send(sight, f"open {thing}", "It is solid.")
+    # From the second room on, each stock reply counts against a ridge of 0.5.
+    assert chances == pytest.approx([1, 1, 0.5 / 1.5, 0.5 / 2.5], rel=0.01)
 
 
 def test_a_rare_reply_speaks_for_the_thing_in_its_slot(seasoned):

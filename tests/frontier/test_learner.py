@@ -29,6 +29,14 @@ def test_a_restored_run_goes_on_exactly(actions):
         np.testing.assert_equal(first.snapshot(), second.snapshot())
 
 
+@pytest.mark.parametrize("actions", ["demo", "templates"])
+@pytest.mark.parametrize("games", [1, 7])
+def test_it_plays_just_its_steps_when_they_are_no_multiple_of_its_games(actions, games):
+    with opened(actions=actions, games=games) as one:
+        train(one, 152)
+        assert one.step == one._tally["steps"] == 152
+
+
 def test_elimination_spares_refusals():
     refused = {}
     for mask_in in ("both", "none"):

@@ -36,9 +36,9 @@ def screen(look, inventory="", refused=False, score=0):
     return Outcome("", look, inventory, score, 0.0, refused, False, False, False)
 
 
-def actions(known, *screens, plan=PLAN):
+def actions(known, *screens, plan=PLAN, plays_on=True):
     seen = [screen(*one) for one in screens]
-    return list(map(Policy(known, plan, seen[0]).act, seen))
+    return list(map(Policy(known, plan, seen[0], plays_on).act, seen))
 
 
 def learn(known, *steps):
@@ -76,6 +76,7 @@ def test_it_plays_on_to_rewards_that_its_trajectory_lacks_unless_the_way_has_kil
     known.model.record_try(move("A", "D"), died=True)
     screens = [("A",), ("B", "", False, 5), ("C", "", False, 5), *[("C", "", False, 10)] * 2]
     assert actions(known, *screens, plan=plan) == [ord("B"), ord("C"), HIT, IDLE, IDLE]
+    assert actions(known, *screens[:2], plan=plan, plays_on=False) == [ord("B"), IDLE]
 
 
 def test_a_door_that_has_shut_again_is_opened_as_before(known):

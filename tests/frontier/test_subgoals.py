@@ -45,10 +45,11 @@ def test_a_reward_is_one_however_it_is_earned_and_two_are_two():
         (interaction("B", TAKE, 5, after="gem"), IN_ROOM),
         (interaction("C", TAKE_ALL, 5, after="crown"), ABSENT),
         (interaction("A", PUT, 5, before="gem"), HELD | IN_ROOM),
+        (interaction("A", DROP, 5, before="gem"), HELD),
         (move("A", "D", 5), 0),
         (move("B", "D", 5), 0),
     ]
-    assert [subgoals.record_reward(*one, {}) for one in earned] == [0, 0, 0, 1, 2, 3, 3]
+    assert [subgoals.record_reward(*one, {}) for one in earned] == [0, 0, 0, 1, 2, 2, 3, 3]
     assert [number for number, _ in subgoals.uncollected({0, 3})] == [1, 2]
 
 

@@ -1,3 +1,4 @@
+import collections
 import io
 
 import numpy as np
@@ -70,6 +71,18 @@ def test_a_repeat_that_gets_another_reply_shows_a_hidden_change():
         ("north", "Yard", "Yard\nIt is wide."),
     )
     assert commands == ["unlock door", "north"] and not episode.doubts
+
+
+def test_in_a_maze_it_takes_all_known_directions_alike():
+    with opened(actions="templates", frontier_wander=1) as one:
+        search, space = one.player.search, one.task.commands
+    model, episode = search.knowledge.model, Episode("Maze\nAll alike.", "", returning=False)
+    model.move_actions |= set(map(space.index, ("north", "up", "go boat")))
+    model.mazes.add(episode.view.place)
+    search.knowledge.repertoire.pressing = lambda scene, rng: None
+    rng = np.random.default_rng(0)
+    taken = collections.Counter(space[search.act(episode, rng)] for _ in range(400))
+    assert taken == pytest.approx({"north": 200, "up": 200}, abs=30)
 
 
 @pytest.mark.usefixtures("warm")

@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pytest
 
 from ae_jax.agents.frontier.archive import Archive
 from ae_jax.agents.frontier.candidates import Candidates
@@ -8,7 +9,7 @@ from ae_jax.agents.frontier.episode import Episode
 from ae_jax.agents.frontier.trajectories import transition_of, view_of
 from ae_jax.agents.frontier.world_model import WorldModel
 
-from .maps import model_of, move, mutator_of, walk
+from .maps import interaction, model_of, move, mutator_of, walk
 from .support import DEFAULTS
 
 HALL, BARE = "Hall\nIt is long.", "You are empty-handed."
@@ -76,6 +77,25 @@ def test_a_trajectory_that_keeps_failing_loses_its_cell():
     archive.record_return((1, 0), tuple(lucky), arrived=False)
     archive.add([(1, 0)], sure, 29.8, 0)
     assert archive.best().trajectory == tuple(sure)
+
+
+def test_a_failed_first_return_falls_back_on_the_steps_that_seemed_to_do_nothing():
+    archive, cut = Archive(WorldModel(DEFAULTS), DEFAULTS), walk("AB")
+    uncut = (interaction("A", 7), *cut)
+    archive.add([(1, 0), (2, 0)], list(cut), 20, 0, uncut)
+    for cell, arrivals in (((1, 0), [False]), ((2, 0), [True, False])):
+        for arrived in arrivals:
+            archive.record_return(cell, cut, arrived)
+    assert [entry.trajectory for entry in archive.entries.values()] == [uncut, cut]
+
+
+def test_a_cell_has_fewer_visits_the_more_seldom_its_item_was_carried():
+    model, (bag, lamp) = WorldModel(DEFAULTS), (view := view_of(HALL, "a bag, a lamp")).items
+    model.record_view(view)
+    for visit in range(99):
+        model.record_visit(view.place, [bag, lamp] if visit < 4 else [bag])
+    visits = [model.visits_to(view.place, line) for line in (0, bag, lamp)]
+    assert visits == pytest.approx([99, 99 * 0.99**0.5, 99 * 0.2])
 
 
 def test_evaluation_prefers_a_sure_trajectory_to_a_richer_lucky_one():
