@@ -35,6 +35,14 @@ def test_it_passes_the_oracles_agent_in_zork(zork_path):
         assert np.mean([score for *_, score in one.play(10)[0]]) > 32.6
 
 
+def test_idling_lets_no_time_pass_in_zork(zork_path):
+    with opened(task="game", story=zork_path) as one:
+        (opening,) = one.env.reset([0], [1])
+        idle = one.task.commands[one.player.search.policy(opening).act(opening)]
+        replies = [one.env.step([0], [command])[0].reply for command in (idle, idle, "score")]
+    assert "in 0 moves" in replies[-1]
+
+
 def test_templates_are_the_default_of_a_game_for_frontier_alone():
     def actions(agents):
         return {

@@ -60,7 +60,7 @@ class Repertoire(abc.ABC):
 
     @abc.abstractmethod
     def harmless(self, scene: Any, deadly: Collection[int]) -> int:
-        """Best is a command that names something absent, which takes no time."""
+        """Best is a command that the parser rejects, and that so takes no time."""
 
     @abc.abstractmethod
     def kept(self, scene: Any) -> np.ndarray:

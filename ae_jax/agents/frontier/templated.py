@@ -44,7 +44,8 @@ class Templated(Repertoire):
         self._search, self._space, self._eliminates = search, space, search.masks("acting")
         self._verdict, self._level = rules.judge().verdict, 1.0
         self._wait = space.index("wait") if "wait" in space else None
-        self.wording = Phrasing(space, Dictionary(rules.story).stem)
+        self._dictionary = Dictionary(rules.story)
+        self.wording = Phrasing(space, self._dictionary.stem)
         self.eliminator = FactorEliminator(self.wording, space, search.ridge, float(search.beta))
 
     def scene(
@@ -104,8 +105,11 @@ class Templated(Repertoire):
         return action if chance else self.eliminator.draw(scene, rng)
 
     def harmless(self, scene: Sight, deadly: Collection[int]) -> int:
-        absent = sorted(self._space.nouns - scene.in_room.keys() - scene.held.keys())
-        probes = (self._space.number(PROBE, noun) for noun in absent)
+        """Infocom's parser lets time pass for an absent thing, but not for two nouns in a row."""
+        space, words = self._space, self._dictionary.words
+        absent = sorted(space.nouns - scene.in_room.keys() - scene.held.keys())
+        absent.sort(key=lambda noun: words[space.words[noun]].adjective)
+        probes = (space.number(PROBE, space.phrase(noun, noun)) for noun in absent)
         return next((action for action in probes if action not in deadly), 0)
 
     def kept(self, scene: Sight) -> np.ndarray:
