@@ -27,7 +27,7 @@ from ae_jax.loops.settings import RoundSettings
 
 _TRAINING, _EVALUATION, _AUDIT, _PLAY = range(4)
 _EVALUATION_SLOTS = 32
-_ROUNDS_IN_TURNS = 10  # that teams play before all outcomes are in, and training can stop
+_STEPS_IN_TURNS = 100  # that teams play before all outcomes are in, and training can stop
 
 # From what it remembers of each episode (None at first) and the latest outcomes, it gives what it
 # remembers now, and its actions.
@@ -120,7 +120,8 @@ class HostLoop:
         try:
             self.player, self._rng = make_player(job, self.task), self._generator(_TRAINING)
             self._teams = min(self.player.teams, self._games)
-            self.stride = self._games * (_ROUNDS_IN_TURNS if self._teams > 1 else 1)
+            rounds = _STEPS_IN_TURNS // self._games if self._teams > 1 else 1
+            self.stride = self._games * max(1, rounds)
             self._ages, self._rewards = np.zeros(self._games, int), np.zeros(self._games)
             self._collect: Callable[[], Any] = list  # waits for the last turn, if it is not over
             self._tally = {"steps": 0, "refused": 0, "episodes": 0, "reward": 0.0}

@@ -160,6 +160,7 @@ def extensions():
         {"actions": "dictionary", "agents": "vanilla", "steps": 40_000, "reads_commands": True},
         {"actions": "a3", "agents": "frontier", "steps": 100_000},
         {"actions": "dictionary", "agents": "frontier", "steps": 50_000},
+        {"actions": "templates", "agents": "frontier", "steps": 300_000, "game_seed": 12},
     ]
     _timed({"task": "zork"} | case for case in cases)
 

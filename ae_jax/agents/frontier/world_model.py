@@ -71,7 +71,7 @@ class WorldModel:
         return self.visits[place] * len(self.visits) / self._total_visits
 
     def visits_to(self, place: int, line: int) -> float:
-        """A cell's visits. An item has its share of a place's: that of all steps which held it."""
+        """A cell's visits. With an item they are the place's, but fewer if it was seldom held."""
         home, count = self._line_places.get(line), self._line_visits.get(line, 0)
         if home == place:
             return count

@@ -12,13 +12,13 @@ import numpy as np
 
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.by_factors.factors import Factor, chance
-from ae_jax.elimination.by_factors.scope import HAND, TOLD, Scope
+from ae_jax.elimination.by_factors.scope import HAND, Scope
 
 # Ridges, in multiples of λ. After λ times as many stock replies, a factor's chance is a half.
 _TEMPLATE, _THING, _SLOT, _SYNONYM, _COMMAND = 20, 20, 5, 4, 0.1
 _SECOND_SLOT = 0.3  # the chance that a second thing is needed at all
 _ALL_HELD = 0.4  # for each thing. Such commands can be tried anywhere, so the room's go first.
-_UNSHOWN = 0.3  # for each thing of a pair that no look shows. Most are walls, floors and the air.
+_UNSHOWN = 0.3  # for each thing that no look shows. Most are walls, floors and the air.
 _RESPONSE = 0.04  # the chance with any second thing, where one thing gets replies of its own
 _PROVEN_CHANCE, _PROVEN_USES = 0.08, 2
 _MOST_TRIES = 255
@@ -130,8 +130,8 @@ class Chances:
         kinds = list(map(self._kind, things))
         if things:
             first, last = (self._by_thing.chances(kinds[n]).item() for n in (0, -1))
-            unshown = sum([self._scope.things[n].where == TOLD for n in things])
-            factors["thing"] = first * last * self.urgency(things) * _UNSHOWN**unshown
+            unshown = _UNSHOWN ** self._scope.unshown(things)
+            factors["thing"] = first * last * self.urgency(things) * unshown
         if len(things) == 1:
             factors["slot"] = group.by_slot.chances((kinds[0], 0))
         if len(things) == 2:

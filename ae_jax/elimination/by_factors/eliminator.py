@@ -47,8 +47,8 @@ class _Survey(NamedTuple):
 class FactorEliminator:
     """It learns at once from each step, and keeps nothing for a command that it has not tried.
 
-    A caller that finds the things itself gives its own `scope`, with their list as `things`, and
-    uses only `admitted`, `retries` and `learn`.
+    A caller that finds the things itself gives its own `scope`, with `things` and `unshown`, and
+    uses only `admitted`, `retries`, `pattern` and `learn`.
     """
 
     def __init__(

@@ -44,6 +44,9 @@ class Scope:
         """Rises whenever a survey of the room may have changed."""
         return self._changes[room] + self._changes[HAND]
 
+    def unshown(self, things: Iterable[int]) -> int:
+        return sum([self.things[n].where == TOLD for n in things])
+
     def phrases(self, sight: Sight) -> list[Mention]:
         found = [(HAND, phrase, 1) for phrase in sight.held]
         for thing in dict.fromkeys(self._named.get(mention, (-1,))[0] for mention in found[:]):

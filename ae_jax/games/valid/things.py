@@ -53,6 +53,10 @@ class Things:
         self._numbers: dict[Hashable, int] = state[3]
         self._told: dict[int, list[int]] = state[4]  # by room
 
+    def unshown(self, things: Sequence[int]) -> int:
+        """Counts only in pairs: whatever works on one thing must be found, however dull."""
+        return sum([self.things[n].where == TOLD for n in things]) if len(things) > 1 else 0
+
     def hear(self, room: int, reply: str) -> bool:
         """Notes the phrases of a description, and returns whether any is new."""
         told = self._told.setdefault(room, [])
