@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 
 import numpy as np
@@ -90,7 +91,8 @@ def test_a_failed_first_return_falls_back_on_the_steps_that_seemed_to_do_nothing
 
 
 def test_a_cell_has_fewer_visits_the_more_seldom_its_item_was_carried():
-    model, (bag, lamp) = WorldModel(DEFAULTS), (view := view_of(HALL, "a bag, a lamp")).items
+    model = WorldModel(dataclasses.replace(DEFAULTS, frontier_item_novelty=0.5))
+    bag, lamp = (view := view_of(HALL, "a bag, a lamp")).items
     model.record_view(view)
     for visit in range(99):
         model.record_visit(view.place, [bag, lamp] if visit < 4 else [bag])

@@ -27,6 +27,11 @@ _TEMPLATES = {
     # A new place has thousands of commands to try.
     "frontier_explore_steps": 80,
     "frontier_prior_visits": 4.0,
+    # Among so many, a step that matters is easily lost, and an item or a direction seldom drawn.
+    "frontier_put_back": 100_000,
+    "frontier_item_novelty": 0.5,
+    "frontier_wander": 0.9,
+    "frontier_maze_rooms": 8,
     # Many games pay single points, which must outweigh a walk and the things in hand.
     "frontier_step_cost": 0.03,
     "frontier_least_improvement": 0.015,

@@ -24,8 +24,8 @@ class Explorer:
         if episode.pressed:
             return action
         search, improved, episode.improved = self._search, episode.improved, False
-        in_maze = episode.view.place in self._model.mazes
-        if in_maze and rng.random() < search.frontier_wander and (ways := self._directions()):
+        wander = search.frontier_wander * (episode.view.place in self._model.mazes)
+        if wander and rng.random() < wander and (ways := self._directions()):
             return ways[rng.integers(len(ways))]
         chance = search.frontier_navigate_improved if improved else search.frontier_navigate
         if rng.random() < chance and navigation.start(episode, scene, improved, self._known, rng):

@@ -64,6 +64,12 @@ class SearchSettings:
     frontier_prior_visits: float = setting(
         30.0, float, "Visits added to each count in weighing by novelty.", 0.01, 1e6
     )
+    frontier_item_novelty: float = setting(
+        0.0, float, "Exponent on the share of steps that held an item, in its cells' visits.", 0, 10
+    )
+    frontier_put_back: int = setting(
+        0, int, "Most dropped steps that a failed first return puts back.", 0, 100_000
+    )
     frontier_cell_batch: int = setting(
         16, int, "Cells of each kind that are selected at a time.", 1, 10_000
     )
@@ -181,7 +187,7 @@ class SearchSettings:
         0.65, float, "Templates: share of steps that try the best command in view.", 0.01, 0.99
     )
     frontier_wander: float = setting(
-        0.9, float, "Chance that a step in a maze takes a direction at random.", 0, 1
+        0.0, float, "Chance that a step in a maze takes a direction at random.", 0, 1
     )
     frontier_transfer: float = setting(
         0.5, float, "Chance to try an action that has moved or taken elsewhere.", 0, 1
@@ -221,7 +227,7 @@ class SearchSettings:
         0.2, float, "Factor on the weight of an effect that gives up an item.", 0, 1000
     )
     frontier_maze_rooms: int = setting(
-        8, int, "Rooms that a maze is taken to have, which share its visits.", 1, 10_000
+        4, int, "Rooms that a maze is taken to have, which share its visits.", 1, 10_000
     )
 
     # Dangers

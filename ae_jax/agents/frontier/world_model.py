@@ -76,7 +76,7 @@ class WorldModel:
         if home == place:
             return count
         share = min(1, count / (self._total_visits + 1)) if home == ANYWHERE else 1
-        return share**0.5 * self.visits.get(place, 0)
+        return share**self._search.frontier_item_novelty * self.visits.get(place, 0)
 
     def record_discovery(self) -> None:
         self._visits_at_discovery = self._total_visits
