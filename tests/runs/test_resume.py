@@ -48,7 +48,8 @@ def test_kill_9_in_the_middle_of_a_checkpoint(settings, fresh, spawn, tmp_path):
         process = spawn(*AE_JAX, "train", *flags)
         until(lambda: select.select([pipe], [], [], 0)[0])
         workers = psutil.Process(process.pid).children(recursive=True)
-        assert len(workers) == (1 if settings is GRID else 2)
+        # A trainer, its emulator and, if an evaluation came first, the audit's.
+        assert len(workers) in ([1] if settings is GRID else [2, 3])
         process.kill()
         until(lambda: all(map(has_ended, workers)))  # no worker outlives its parent
         half_written = pipe.read(4096)
