@@ -20,6 +20,7 @@ _NO_OBJECTS = (
     *str.split("all any another both each either every other and but except then of"),
 )
 # Inform accepts these in every room, as walls and as counts, so a probe would take them for things.
+# `ValidActions` keeps them, since it must find even `push n`.
 FALSE_THINGS = (
     *str.split("n s e w ne nw se sw u d one two three four five six seven eight nine ten eleven"),
     *str.split("twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"),

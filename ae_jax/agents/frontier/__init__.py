@@ -28,7 +28,7 @@ _TEMPLATES = {
     "frontier_explore_steps": 80,
     "frontier_prior_visits": 4.0,
     # Among so many, a step that matters is easily lost, and an item or a direction seldom drawn.
-    "frontier_put_back": 100_000,
+    "frontier_put_back": True,
     "frontier_item_novelty": 0.5,
     "frontier_wander": 0.9,
     "frontier_maze_rooms": 8,

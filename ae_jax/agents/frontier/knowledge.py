@@ -57,6 +57,6 @@ class Knowledge:
         bonus = search.frontier_item_bonus * len(view.items)
         bonus += search.frontier_rewarded_item_bonus * rewarded
         value = self.archive.value_of(expected, survival, bonus, len(episode.trajectory))
-        dropped = len(episode.uncut) - len(episode.trajectory)
-        uncut = episode.uncut if 0 < dropped <= search.frontier_put_back else ()
+        has_dropped = len(episode.uncut) > len(episode.trajectory)
+        uncut = episode.uncut if has_dropped and search.frontier_put_back else ()
         return self.archive.add(cells, episode.trajectory, value, bonus, uncut)

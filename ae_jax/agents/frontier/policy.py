@@ -17,8 +17,8 @@ class Policy:
         self._known, self._replanner = known, Replanner(known.model, known.subgoals, known.search)
         self._episode = Episode(opening.look, opening.inventory, Follower(plan), replans=True)
         self._episode.score, self._action = opening.score, -1
-        # Subgoals, each of which gets one try after the trajectory
-        self._pursued = set[int](() if plays_on else range(len(known.subgoals.known)))
+        self._plays_on = plays_on
+        self._pursued = set[int]()  # subgoals, each of which gets one try after the trajectory
 
     def act(self, seen: Outcome) -> int:
         """`seen` is what came of its last action, or the opening."""
@@ -54,6 +54,8 @@ class Policy:
 
     def _to_a_subgoal(self) -> Follower | None:
         """Heads for the most promising reward that is left, by a way on which none has died."""
+        if not self._plays_on:
+            return None
         episode, known = self._episode, self._known
         paths = known.model.paths_from(episode.view.place, episode.blocked)
         scene = known.scene(episode.look, episode.inventory)

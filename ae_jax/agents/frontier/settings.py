@@ -67,8 +67,8 @@ class SearchSettings:
     frontier_item_novelty: float = setting(
         0.0, float, "Exponent on the share of steps that held an item, in its cells' visits.", 0, 10
     )
-    frontier_put_back: int = setting(
-        0, int, "Most dropped steps that a failed first return puts back.", 0, 100_000
+    frontier_put_back: bool = setting(
+        False, bool, "Whether a failed first return gets its dropped steps back."
     )
     frontier_cell_batch: int = setting(
         16, int, "Cells of each kind that are selected at a time.", 1, 10_000

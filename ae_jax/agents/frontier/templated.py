@@ -107,8 +107,10 @@ class Templated(Repertoire):
     def harmless(self, scene: Sight, deadly: Collection[int]) -> int:
         """Infocom's parser lets time pass for an absent thing, but not for two nouns in a row."""
         space, words = self._space, self._dictionary.words
-        absent = sorted(space.nouns - scene.in_room.keys() - scene.held.keys())
-        absent.sort(key=lambda noun: words[space.words[noun]].adjective)
+        absent = sorted(
+            space.nouns - scene.in_room.keys() - scene.held.keys(),
+            key=lambda noun: (words[space.words[noun]].adjective, noun),
+        )
         probes = (space.number(PROBE, space.phrase(noun, noun)) for noun in absent)
         return next((action for action in probes if action not in deadly), 0)
 

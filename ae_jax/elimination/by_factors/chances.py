@@ -12,7 +12,7 @@ import numpy as np
 
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.by_factors.factors import Factor, chance
-from ae_jax.elimination.by_factors.scope import HAND, Scope
+from ae_jax.elimination.by_factors.scope import HAND, TOLD, Scope
 
 # Ridges, in multiples of λ. After λ times as many stock replies, a factor's chance is a half.
 _TEMPLATE, _THING, _SLOT, _SYNONYM, _COMMAND = 20, 20, 5, 4, 0.1
@@ -77,10 +77,9 @@ class Chances:
         """A template's record is kept apart by which of its things are held."""
         return tuple([self._scope.things[n].where == HAND for n in things])
 
-    def _kind(self, thing: int) -> int:
-        """Things that look alike share their record."""
-        like = self._scope.things[thing].like
-        return thing if like is None else like
+    def _unshown(self, things: Subject) -> int:
+        counts = len(things) > 1 or self._scope.discounts_single_things
+        return counts * sum([self._scope.things[n].where == TOLD for n in things])
 
     def urgency(self, things: Subject) -> float:
         return _ALL_HELD ** len(things) if all(self._hands(things)) else 1.0
@@ -106,7 +105,7 @@ class Chances:
             return
         group.by_template.add(self._hands(things), column, signals.template)
         for slot, (thing, signal) in enumerate(zip(things, signals.things, strict=True)):
-            kind = self._kind(thing)
+            kind = self._scope.things[thing].first_alike  # They share their record.
             if len(things) == 2:
                 group.by_slot.add((kind, slot), column, signal)
             else:
@@ -127,10 +126,10 @@ class Chances:
             "synonym": self._after_synonyms.take(tries[1]),
             "template": group.by_template.chances(self._hands(things)),
         }
-        kinds = list(map(self._kind, things))
+        kinds = [self._scope.things[n].first_alike for n in things]
         if things:
             first, last = (self._by_thing.chances(kinds[n]).item() for n in (0, -1))
-            unshown = _UNSHOWN ** self._scope.unshown(things)
+            unshown = _UNSHOWN ** self._unshown(things)
             factors["thing"] = first * last * self.urgency(things) * unshown
         if len(things) == 1:
             factors["slot"] = group.by_slot.chances((kinds[0], 0))

@@ -9,7 +9,7 @@ import numpy as np
 from ae_jax.core import snapshots, tagged
 from ae_jax.core.templates import Templates
 from ae_jax.elimination.by_factors.chances import Chances, Signals, Subject, things_of
-from ae_jax.elimination.by_factors.frames import Frames, pattern_of
+from ae_jax.elimination.by_factors.frames import Frames
 from ae_jax.elimination.by_factors.obstacles import Obstacles, Retry
 from ae_jax.elimination.by_factors.phrasing import Phrasing, Sight
 from ae_jax.elimination.by_factors.replies import Replies
@@ -47,8 +47,8 @@ class _Survey(NamedTuple):
 class FactorEliminator:
     """It learns at once from each step, and keeps nothing for a command that it has not tried.
 
-    A caller that finds the things itself gives its own `scope`, with `things` and `unshown`, and
-    uses only `admitted`, `retries`, `pattern` and `learn`.
+    A caller that finds the things itself gives its own `scope`, with `things` and
+    `discounts_single_things`, and uses only `admitted`, `retries`, `pattern` and `learn`.
     """
 
     def __init__(
@@ -95,7 +95,7 @@ class FactorEliminator:
     def observe(self, sight: Sight, action: int, heard: Heard) -> None:
         template, *phrases = self._space.parts(action)
         del phrases[self._space.slots[template] :]
-        pattern, skeleton = self.pattern(heard.reply), self._phrasing.skeleton(heard.reply)
+        pattern = self._frames.pattern(skeleton := self._phrasing.skeleton(heard.reply))
         if template == PROBE:
             self.scope.record_probe(sight, phrases[0], None if heard.rejected else heard.reply)
             if heard.rejected:
@@ -109,7 +109,7 @@ class FactorEliminator:
             surprise = self.learn(
                 subject, template, action, sight.features, pattern, heard.discovery
             )
-            if self.replies.is_widespread(pattern) and pattern == pattern_of(skeleton):
+            if self.replies.is_widespread(pattern):
                 self._frames.add(skeleton)
             if surprise == 1 and not (heard.moved or heard.rejected):
                 told = self._phrasing.mentions(heard.reply)

@@ -23,6 +23,7 @@ class Frames:
 
     def load(self, skeletons: Iterable[str]) -> None:
         self._frames: dict[str, tuple[str, re.Pattern[str]]] = {}  # with the longest fixed part
+        self._offered: set[str] = set()
         self.pattern = functools.lru_cache(maxsize=16_384)(self._find_pattern)
         for skeleton in skeletons:
             self.add(skeleton)
@@ -31,8 +32,10 @@ class Frames:
         return list(self._frames)
 
     def add(self, skeleton: str) -> None:
-        if skeleton in self._frames:
+        """Makes a frame of it, unless one fits it already or it says too little."""
+        if skeleton in self._offered or self.pattern(skeleton) != pattern_of(skeleton):
             return
+        self._offered.add(skeleton)
         parts = _BLANK.split(skeleton)
         if len(parts) > 1 and len(re.findall(r"\w+", " ".join(parts))) >= _LEAST_WORDS:
             fits = re.compile(_NAME.join(map(re.escape, parts)))

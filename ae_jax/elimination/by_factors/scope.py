@@ -15,7 +15,9 @@ from ae_jax.elimination.by_factors.phrasing import Sight
 # In the place of a room: held; lying anywhere, after it was once held; told of only by replies.
 HAND, LOOSE, TOLD = -1, -2, -3
 _MOST_TOLD = 30  # phrases that replies may add to a room, or to a thing in hand
-_SAVED = "things", "_numbers", "_kinds", "_named", "_present", "_askers", "_anonymous", "_told"
+_SAVED = "things", "_numbers", "_firsts", "_named", "_presence", "_askers", "_anonymous", "_told"
+# A mention in a room is taken to be there until a reply says otherwise. Then its last probe counts.
+_ASSUMED, _DOUBTED, _FOUND, _MISSED = range(4)
 
 type Mention = tuple[int, int, int]  # a room or HAND, a phrase, and how often the view has it
 
@@ -23,18 +25,19 @@ type Mention = tuple[int, int, int]  # a room or HAND, a phrase, and how often t
 class Thing(NamedTuple):
     phrase: int  # the first that was found for it
     where: int
-    like: int | None = None  # an earlier thing that looked the same, as the walls of two rooms do
+    first_alike: int  # itself, or an earlier thing that looked the same, as two rooms' walls do
 
 
 class Scope:
+    discounts_single_things = True  # if no look shows them
+
     def __init__(self, space: Templates) -> None:
         self._space = space
         self.things: list[Thing] = []
         self._numbers: dict[tuple[int, ...], int] = {}  # of things, by where and how they look
-        self._kinds: dict[tuple[int, int], int] = {}  # the first thing with these looks
+        self._firsts: dict[tuple[int, int], int] = {}  # the first thing with these looks
         self._named: dict[Mention, tuple[int, int]] = {}  # the thing, and the reply to its probe
-        # In a room, by the last probe there. None asks for another.
-        self._present: dict[tuple[int, Mention], bool | None] = {}
+        self._presence: dict[tuple[int, Mention], int] = {}  # by room
         self._askers: dict[int, tuple[set[int], set[int]]] = {}  # by reply: wheres and nouns
         self._anonymous: set[int] = set()  # replies that unlike things give
         self._told: dict[tuple[int, ...], list[int]] = {}  # by room, or by HAND and the thing
@@ -43,9 +46,6 @@ class Scope:
     def version(self, room: int) -> int:
         """Rises whenever a survey of the room may have changed."""
         return self._changes[room] + self._changes[HAND]
-
-    def unshown(self, things: Iterable[int]) -> int:
-        return sum([self.things[n].where == TOLD for n in things])
 
     def phrases(self, sight: Sight) -> list[Mention]:
         found = [(HAND, phrase, 1) for phrase in sight.held]
@@ -56,31 +56,31 @@ class Scope:
         told = self._told.get((sight.room,), ())
         return found + [(sight.room, phrase, 0) for phrase in told if phrase not in sight.in_room]
 
+    def _meaning(self, room: int, mention: Mention) -> int | str:
+        """Returns the thing that a mention names here, or else why it names none."""
+        presence, named = self._presence.get((room, mention), _ASSUMED), self._named.get(mention)
+        if presence == _MISSED:
+            return "missed"
+        if presence == _DOUBTED or not named:
+            return "unprobed"
+        return "loose" if self.things[named[0]].where == LOOSE else named[0]
+
     def survey(self, sight: Sight) -> tuple[dict[int, int], list[int]]:
         """Returns the things at hand by name, and the phrases that are still to be probed."""
         by_name: dict[int, int] = {}
         unprobed: dict[int, None] = {}
         for mention in sorted(self.phrases(sight), key=lambda mention: not mention[2]):
-            if (present := self._present.get((sight.room, mention), True)) is False:
-                continue
-            if not (present and (named := self._named.get(mention))):
+            if isinstance(meaning := self._meaning(sight.room, mention), int):
+                by_name.setdefault(self.things[meaning].phrase, meaning)
+            elif meaning == "unprobed":
                 unprobed[mention[1]] = None
-            elif (thing := self.things[named[0]]).where != LOOSE:
-                by_name.setdefault(thing.phrase, named[0])
         return by_name, list(unprobed)
 
     def dropped(self, sight: Sight, names: Container[int]) -> dict[int, str]:
         """Returns the phrases in view that are none of these things' names, each with the cause."""
-        causes = {}
-        for mention in self.phrases(sight):
-            present = self._present.get((sight.room, mention), True)
-            if present and (named := self._named.get(mention)):
-                cause = "loose" if self.things[named[0]].where == LOOSE else "alias"
-            else:
-                cause = "missed" if present is False else "unprobed"
-            if mention[1] not in names:
-                causes[mention[1]] = cause
-        return causes
+        others = [mention for mention in self.phrases(sight) if mention[1] not in names]
+        meanings = {mention[1]: self._meaning(sight.room, mention) for mention in others}
+        return {phrase: m if isinstance(m, str) else "alias" for phrase, m in meanings.items()}
 
     def record_probe(self, sight: Sight, phrase: int, reply: str | None) -> None:
         """`reply` is None for a rejection."""
@@ -90,11 +90,12 @@ class Scope:
             reply = next((line for line in reply.split("\n") if not line.startswith("(")), "")
         for mention in [one for one in self.phrases(sight) if one[1] == phrase]:
             key, named = (sight.room, mention), mention in self._named
-            if named and self._present.get(key, True):
+            presence = self._presence.get(key, _ASSUMED)
+            if named and presence in (_ASSUMED, _FOUND):
                 continue
-            if named or reply is None or key in self._present:
-                self._changes[sight.room] += self._present.get(key) != (reply is not None)
-                self._present[key] = reply is not None
+            if reply is None or presence != _ASSUMED:
+                self._presence[key] = _MISSED if reply is None else _FOUND
+                self._changes[sight.room] += self._presence[key] != presence
             if reply is not None and not named:
                 self._changes[mention[0]] += 1
                 self._name(mention, zlib.crc32(reply.encode()))
@@ -107,9 +108,10 @@ class Scope:
         first = False
         for mention in self.phrases(sight):
             if not mention[2] and self._named.get(mention, (-1,))[0] in things:
-                first |= (key := (sight.room, mention)) not in self._present
-                if self._present.get(key) is not False:
-                    self._present[key] = None
+                presence = self._presence.get(key := (sight.room, mention), _ASSUMED)
+                first |= presence == _ASSUMED
+                if presence != _MISSED:
+                    self._presence[key] = _DOUBTED
                 self._changes[sight.room] += 1
         return first
 
@@ -131,8 +133,7 @@ class Scope:
             where, phrase, looks = LOOSE, self.things[held].phrase, (held, 0)
         number = self._numbers.setdefault((where, *looks), len(self.things))
         if number == len(self.things):
-            self.things.append(Thing(phrase, where, self._kinds.get(looks)))
-            self._kinds.setdefault(looks, number)
+            self.things.append(Thing(phrase, where, self._firsts.setdefault(looks, number)))
         self._named[mention] = number, reply
 
     def _held_like(self, phrase: int, looks: tuple[int, int]) -> int | None:

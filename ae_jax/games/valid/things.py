@@ -29,6 +29,8 @@ class AtHand(NamedTuple):
 class Things:
     """One object is another *thing* wherever its attributes, container or load differ."""
 
+    discounts_single_things = False  # Whatever works on one thing must be found, however dull.
+
     def __init__(self, space: Templates, phrasing: Phrasing, objects: Objects) -> None:
         self._space, self._mentions, self._names = space, phrasing.mentions, objects.names
         self._by_word = [frozenset(objects.by_word.get(word, ())) for word in space.words]
@@ -52,10 +54,6 @@ class Things:
         self._identities: dict[Hashable, int] = state[2]
         self._numbers: dict[Hashable, int] = state[3]
         self._told: dict[int, list[int]] = state[4]  # by room
-
-    def unshown(self, things: Sequence[int]) -> int:
-        """Counts only in pairs: whatever works on one thing must be found, however dull."""
-        return sum([self.things[n].where == TOLD for n in things]) if len(things) > 1 else 0
 
     def hear(self, room: int, reply: str) -> bool:
         """Notes the phrases of a description, and returns whether any is new."""
@@ -130,19 +128,19 @@ class Things:
             ]
             # Scenery that many rooms share, such as a river, may act otherwise in each.
             room = sight.room * (where == _IN_ROOM and not is_near)
-            at_hand.phrases[self._number(identity, Thing(phrase, where), (room, *state))] = phrase
+            at_hand.phrases[self._number(identity, phrase, where, (room, *state))] = phrase
             at_hand.objects.extend(own)
         held = sum(self.kinds[thing][1] for thing in at_hand.phrases)
         counts = min(held, _SEVERAL), min(len(world.near) - held, _SEVERAL + 1)  # with the player
         for word, where, variant in (ALL, HAND, counts), (ME, TOLD, ()):
             phrase = self._space.word_numbers[word]
-            at_hand.phrases[self._number(word, Thing(phrase, where), variant)] = phrase
+            at_hand.phrases[self._number(word, phrase, where, variant)] = phrase
         return at_hand
 
-    def _number(self, identity: Hashable, thing: Thing, state: Hashable) -> int:
-        number = self._numbers.setdefault((identity, thing.where, state), len(self.things))
+    def _number(self, identity: Hashable, phrase: int, where: int, state: Hashable) -> int:
+        number = self._numbers.setdefault((identity, where, state), len(self.things))
         if number == len(self.things):
-            self.things.append(thing)
+            self.things.append(Thing(phrase, where, number))
             kind = self._identities.setdefault(identity, len(self._identities))
-            self.kinds.append((kind, thing.where == HAND))
+            self.kinds.append((kind, where == HAND))
         return number
