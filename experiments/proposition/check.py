@@ -43,13 +43,13 @@ def verdict(valid, invalid, ever_eliminated, eliminated, tries, beta, knobs):
 
 def one_hot_run(settings, knobs):
     grid = world.Grid(settings.grid_size, settings.categories)
-    state = tabular.init(grid, knobs)
+    state = tabular.init(tabular.Setup(grid), knobs)
     fits = grid.valid(state.layout)
     playable = (jnp.arange(grid.num_states) != world.GOAL)[:, None]
     q_star = optimum.action_values(settings.grid_size, 500, settings.discount)
 
     def step(t, carry):
-        state = tabular.train(grid, knobs, carry[0], t, t + 1)
+        state = tabular.train(tabular.Setup(grid), knobs, carry[0], t, t + 1)
         return state, carry[1] | (state.tables.evidence > state.tables.radius)
 
     def look(carry, start):

@@ -84,6 +84,13 @@ def test_a_batch_of_mixed_runs_equals_the_plain_form():
         np.testing.assert_allclose(saved["tables.q"], q, atol=1e-4)
 
 
+def test_a_run_is_the_same_beside_one_whose_bound_and_step_size_vary():
+    alone = trained([job()], 5000)
+    beside = trained([job(), job(seed=1, beta="theory", step_decay=0.7)], 5000)
+    assert alone._programs is not beside._programs
+    np.testing.assert_equal(alone.snapshot()[0], beside.snapshot()[0])
+
+
 def test_q_approaches_value_iteration_though_episodes_are_cut_short():
     one = job(horizon=6, epsilon=1.0, discount=0.8, learning_rate=1.0, step_decay=0.7)
     (saved,) = trained([one], 400_000).snapshot()

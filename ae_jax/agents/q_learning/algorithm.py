@@ -29,6 +29,13 @@ CHUNK = 2048  # steps that share one draw from `jax.random`, which costs as much
 _NEVER = 1e30  # a radius that only the oracle's infinite evidence exceeds
 
 
+class Setup(NamedTuple):
+    """All that decides the compiled code."""
+
+    world: World
+    constant: bool = False  # β and the step size are so in every lane, which makes a step faster
+
+
 class Tables(NamedTuple):
     q: jax.Array  # [states, actions]
     evidence: jax.Array  # [states, actions]; eliminated where it exceeds the radius
@@ -46,7 +53,8 @@ class State(NamedTuple):
     tally: Tally
 
 
-def init(world: World, knobs: Knobs) -> State:
+def init(setup: Setup, knobs: Knobs) -> State:
+    world = setup.world
     layout = world.layout(key_for(knobs.seed, LAYOUT), knobs.signal_noise)
     zeros = jnp.zeros((world.num_states, world.num_actions))
     valid = world.valid(layout)
@@ -58,7 +66,7 @@ def init(world: World, knobs: Knobs) -> State:
     return State(tables, layout, episode, no_tally())
 
 
-def train(world: World, knobs: Knobs, state: State, start: jax.Array, stop: jax.Array) -> State:
+def train(setup: Setup, knobs: Knobs, state: State, start: jax.Array, stop: jax.Array) -> State:
     """Takes the steps numbered from `start` to `stop`."""
 
     def run_chunk(chunk: jax.Array, carry: Any) -> Any:
@@ -68,8 +76,8 @@ def train(world: World, knobs: Knobs, state: State, start: jax.Array, stop: jax.
             # A step's results are stored at the top of the next. With every read after every
             # write, XLA can prove that the tables need no copy.
             tables, pending, episode, tally = carry
-            now = State(_store(tables, *pending), state.layout, episode, tally)
-            return now.tables, *_step(world, knobs, now, scramble(starts, index))
+            now = State(_store(setup, tables, *pending), state.layout, episode, tally)
+            return now.tables, *_step(setup, knobs, now, scramble(starts, index))
 
         first, last = (jnp.clip(step - chunk * CHUNK, 0, CHUNK) for step in (start, stop))
         if forms.on_cpu():
@@ -89,29 +97,29 @@ def train(world: World, knobs: Knobs, state: State, start: jax.Array, stop: jax.
     tables, pending, episode, tally = lax.fori_loop(
         start // CHUNK, (stop + CHUNK - 1) // CHUNK, run_chunk, carry
     )
-    return State(_store(tables, *pending), state.layout, episode, tally)
+    return State(_store(setup, tables, *pending), state.layout, episode, tally)
 
 
-def play(world: World, knobs: Knobs, state: State, key: jax.Array) -> tuple[jax.Array, ...]:
+def play(setup: Setup, knobs: Knobs, state: State, key: jax.Array) -> tuple[jax.Array, ...]:
     def greedy(episode: Episode) -> jax.Array:
         s_t = episode.s_t
         return masked_greedy(read(state.tables.q, s_t), admissible(state.tables, s_t))
 
-    return play_episode(world, state.layout, greedy, knobs.horizon, key)
+    return play_episode(setup.world, state.layout, greedy, knobs.horizon, key)
 
 
 def masks(tables: Tables) -> jax.Array:
     return never_empty(rule.admits_evidence(tables.evidence, tables.radius))
 
 
-def audit(world: World, knobs: Knobs, state: State) -> dict[str, jax.Array]:
+def audit(setup: Setup, knobs: Knobs, state: State) -> dict[str, jax.Array]:
     visited = state.tables.tries.max(1, keepdims=True) > 0
-    return count_pairs(visited, masks(state.tables), world.valid(state.layout))
+    return count_pairs(visited, masks(state.tables), setup.world.valid(state.layout))
 
 
-def _step(world: World, knobs: Knobs, state: State, bits: jax.Array) -> tuple[Any, Episode, Tally]:
+def _step(setup: Setup, knobs: Knobs, state: State, bits: jax.Array) -> tuple[Any, Episode, Tally]:
     tables, layout, episode, tally = state
-    s_t = episode.s_t
+    world, s_t = setup.world, episode.s_t
     # The best of random values is a uniform choice, so one reduction serves both kinds of step.
     noise = uniform(scramble(bits[0], jnp.arange(world.num_actions)))
     values = jnp.where(uniform(bits[0]) < knobs.epsilon, noise, read(tables.q, s_t))
@@ -129,7 +137,7 @@ def _step(world: World, knobs: Knobs, state: State, bits: jax.Array) -> tuple[An
     if world.resets_itself:
         # After its time limit the state shown is the next episode's, so Q is left alone.
         target = jnp.where(over & ~terminal, old.q, target)
-    entry = _learn(knobs, old, target, e_t, world.num_actions)
+    entry = _learn(setup, knobs, old, target, e_t)
 
     episode = Episode(env, s_tp1, episode.age + 1, episode.reward_sum + r_t)
     over |= episode.age == knobs.horizon
@@ -137,7 +145,7 @@ def _step(world: World, knobs: Knobs, state: State, bits: jax.Array) -> tuple[An
     return (s_t, a_t, entry), restart_if(over, world, layout, episode, bits[1:]), tally
 
 
-def _learn(knobs: Knobs, old: Tables, target: jax.Array, e_t: jax.Array, actions: int) -> Tables:
+def _learn(setup: Setup, knobs: Knobs, old: Tables, target: jax.Array, e_t: jax.Array) -> Tables:
     """Returns one pair's entries after a step."""
     tries, refusals = old.tries + 1, old.refusals + e_t
 
@@ -145,11 +153,14 @@ def _learn(knobs: Knobs, old: Tables, target: jax.Array, e_t: jax.Array, actions
         gain = counts.log_det_gain(old.tries, knobs.ridge)
         log_det, lost = add_exactly(old.log_det, old.log_det_lost, gain)
         bounds = knobs.noise_bound, knobs.weight_bound, knobs.delta
-        return confidence_radius(log_det, actions, knobs.ridge, *bounds), log_det, lost
+        radius = confidence_radius(log_det, setup.world.num_actions, knobs.ridge, *bounds)
+        return radius, log_det, lost
 
-    # On a CPU these branches skip a logarithm and a power. Under vmap both sides are scalars.
-    confidence = lax.cond(knobs.theory, widen, lambda: (old.radius, old.log_det, old.log_det_lost))
-    decay = lax.cond(knobs.step_decay > 0, lambda: tries**-knobs.step_decay, lambda: 1.0)
+    confidence, decay = old[4:], 1.0
+    if not setup.constant:
+        # On a CPU these branches skip a logarithm and a power. Under vmap both sides are scalars.
+        confidence = lax.cond(knobs.theory, widen, lambda: old[4:])
+        decay = lax.cond(knobs.step_decay > 0, lambda: tries**-knobs.step_decay, lambda: 1.0)
     q = old.q + knobs.learning_rate * decay * (target - old.q)
     weight = knobs.ridge + tries
     evidence = rule.evidence(refusals / weight, weight, knobs.threshold)
@@ -164,6 +175,10 @@ def _load(tables: Tables, state: jax.Array, action: jax.Array) -> Tables:
     return Tables(*(read(table, *(state, action)[-table.ndim :]) for table in tables))
 
 
-def _store(tables: Tables, state: jax.Array, action: jax.Array, entry: Tables) -> Tables:
-    pairs = zip(tables, entry, strict=True)
-    return Tables(*(write(table, new, *(state, action)[-table.ndim :]) for table, new in pairs))
+def _store(setup: Setup, tables: Tables, s_t: jax.Array, a_t: jax.Array, entry: Tables) -> Tables:
+    def stored(table: jax.Array, new: jax.Array) -> jax.Array:
+        # A CPU stalls when it reads a whole row just after a write to one of its entries.
+        unchanged = setup.constant and table.ndim == 1
+        return table if unchanged else write(table, new, *(s_t, a_t)[-table.ndim :])
+
+    return Tables(*map(stored, tables, entry, strict=True))

@@ -35,7 +35,8 @@ def _map_program(world: grid.Grid) -> Any:
 
 class TableLearner(CompiledLoop):
     def __init__(self, jobs: list[Job], run_bytes: int) -> None:
-        super().__init__(jobs, algorithm, world_of(jobs[0]), run_bytes)
+        varies = any(job.settings.beta == "theory" or job.settings.step_decay for job in jobs)
+        super().__init__(jobs, algorithm, algorithm.Setup(world_of(jobs[0]), not varies), run_bytes)
         self._maps: tuple[int, list[Any]] = -1, []  # of all lanes, and their step
 
     def evaluate(self) -> list[Row]:
