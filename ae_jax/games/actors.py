@@ -8,6 +8,7 @@ import numpy as np
 
 from ae_jax.errors import TrainingError, UserError
 from ae_jax.games.calibration import Calibration
+from ae_jax.games.emulator import RNG, Emulator
 from ae_jax.games.game import Outcome, Rules
 from ae_jax.games.peeks import NO_PEEK
 from ae_jax.games.table import IDLE, STARTING, Player, Table
@@ -56,6 +57,7 @@ class Actors:
         self._failed_at_start: set[int] = set()
         self._places = list(range(0, 2 * slots, 2))  # Where each slot's position is now.
         self._round: tuple[list[int], list[str | int]] | None = None
+        self._opening: tuple[bytes, Outcome] | None = None
         self._worker: Watched | None = None
         self._prober: Actors | None = None
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -105,9 +107,27 @@ class Actors:
         """Starts new games. Seeds run from 0 to 2**31 - 1, and mean what they do in Jericho."""
         if not all(0 <= seed < 2**31 for seed in seeds):
             raise ValueError("Game seeds run from 0 to 2**31 - 1.")
-        jobs: list[str | int] = [int(seed) or self._rules.story.default_seed for seed in seeds]
-        self._begin([self._places[slot] for slot in slots], jobs)
-        return self.collect()
+        self._require_idle()
+        seeds = [int(seed) or self._rules.story.default_seed for seed in seeds]
+        return list(map(self._new_game, slots, seeds, strict=True))
+
+    def _new_game(self, slot: int, seed: int) -> Outcome:
+        """An opening that drew no random number is remembered, and serves any seed."""
+        rng = Emulator.seeded(seed)
+        if self._opening:
+            position = self._position(slot)
+            position[:], outcome = self._opening
+            position[RNG] = rng
+            return outcome
+        failures = self.faults, self.failed_peeks
+        self._begin([self._places[slot]], [seed])
+        (outcome,), position = self.collect(), self._position(slot)
+        if position[RNG] == rng and failures == (self.faults, self.failed_peeks):
+            self._opening = bytes(position), outcome
+        return outcome
+
+    def _position(self, slot: int) -> memoryview:
+        return self._table.places[self._places[slot]]
 
     def submit(self, slots: Sequence[int], commands: Sequence[str]) -> None:
         """Starts one command in each of some distinct slots, and returns at once."""
@@ -132,7 +152,7 @@ class Actors:
         if self._prober is None:
             self._prober = Actors(self, 1, self._hang_seconds, self._count_fault)
         prober = self._prober
-        prober.restore(np.array([self._table.places[self._places[slot]]], np.uint8))
+        prober.restore(np.array([self._position(slot)], np.uint8))
         prober.submit([0] * len(commands), commands)
         return lambda: np.array([outcome.refused for outcome in prober._finish()[1]], bool)
 

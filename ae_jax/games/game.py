@@ -98,7 +98,6 @@ class Game:
         self.step_reward = 0.0 if rules.goal is None else float(STEP_REWARD)
         self._world = Emulator.world_in_state(story) if rules.spares_peeks else ()
         self._memo = StepMemo[tuple[bytes, Outcome]](position_size(story))
-        self._opening: tuple[bytes, Outcome] | None = None
         position = memoryview(bytearray(position_size(story)))
         self._start(1)
         self.emulator.save(position)
@@ -111,16 +110,7 @@ class Game:
             )
 
     def reset(self, seed: int, position: memoryview) -> Outcome:
-        """An opening that drew no random number is remembered, and serves any seed."""
-        rng, whole = Emulator.seeded(seed), not self.peeker.skipped
-        if self._opening and whole:
-            position[:], outcome = self._opening
-            position[RNG] = rng
-            return outcome
-        outcome = self.observe(self._start(seed), position)
-        if whole and position[RNG] == rng:
-            self._opening = bytes(position), outcome
-        return outcome
+        return self.observe(self._start(seed), position)
 
     def observe(self, reply: str, position: memoryview) -> Outcome:
         """Makes a position of the emulator's present state."""
