@@ -2,7 +2,6 @@
 
 import abc
 import dataclasses
-import functools
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -88,6 +87,18 @@ def trained(player: Player, saved: Arrays) -> Callable[[Any], Judgement]:
     return player.judge
 
 
+def _once(call: Callable[[], Any]) -> Callable[[], Any]:
+    """`functools.cache` is slow to set up, and this is made at every round."""
+    results: list[Any] = []
+
+    def result() -> Any:
+        if not results:
+            results.append(call())
+        return results[0]
+
+    return result
+
+
 @dataclasses.dataclass
 class _Episode:
     reward: float = 0.0
@@ -171,7 +182,7 @@ class HostLoop:
             actions = player.act(slots, self.step, self._rng)
             self._collect()
             self._submit(range(slots.start, slots.stop), actions)
-            self._collect = functools.cache(self.env.collect)
+            self._collect = _once(self.env.collect)
             unheard.append((slots, actions, self._collect))
             player.learn(self.step, self.step + len(actions), self._rng)
             if len(unheard) > 1:

@@ -46,6 +46,8 @@ def _compiled_updates(model: Model, learner: MaskLearner | None, discount: float
 class GymPlayer(DqnPlayer):
     def __init__(self, job: Job, task: Any) -> None:
         super().__init__(job, task)
+        if (games := self._settings.games) < self._batch_sizes[0]:
+            self._batch_sizes = games, *self._batch_sizes
         masks_targets = self.eliminator.learns and self._settings.masks("targets")
         learner = mask_learner(job, task.spaces) if masks_targets else None
         self._updates = _compiled_updates(self._model, learner, self._settings.discount)

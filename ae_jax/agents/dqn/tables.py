@@ -1,10 +1,11 @@
 """Host-side tables indexed by state id: each distinct row once, and values worked out once."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import DTypeLike
+from xxhash import xxh3_128_digest
 
 BLANK = 0  # the id of the state before an episode
 
@@ -27,7 +28,7 @@ class Interner:
 
     def add(self, rows: np.ndarray) -> np.ndarray:
         ids, known = self._ids, len(self._ids)
-        numbers = np.array([ids.setdefault(row, len(ids)) for row in _as_bytes(rows)], np.int32)
+        numbers = np.array([ids.setdefault(row, len(ids)) for row in _digests(rows)], np.int32)
         if len(ids) > known:
             self._rows = with_room(self._rows, len(ids))
             self._rows[numbers] = rows
@@ -35,11 +36,12 @@ class Interner:
 
     def load(self, rows: np.ndarray) -> None:
         self._rows = rows
-        self._ids = dict(zip(_as_bytes(rows), itertools.count()))
+        self._ids = dict(zip(_digests(rows), itertools.count()))
 
 
-def _as_bytes(rows: np.ndarray) -> list[bytes]:
-    return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel().tolist()
+def _digests(rows: np.ndarray) -> Iterator[bytes]:
+    """As keys, the rows themselves would double the memory."""
+    return map(xxh3_128_digest, np.ascontiguousarray(rows))
 
 
 class Memo:
@@ -95,6 +97,6 @@ class Memo:
 def with_room(array: np.ndarray, length: int) -> np.ndarray:
     if length <= len(array):
         return array
-    grown = np.zeros((length + length // 2, *array.shape[1:]), array.dtype)
+    grown = np.zeros((2 * length, *array.shape[1:]), array.dtype)
     grown[: len(array)] = array
     return grown
