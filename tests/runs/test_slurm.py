@@ -1,7 +1,6 @@
 """On a real one-node Slurm, which .ci/slurm starts."""
 
 import re
-import signal
 
 import pytest
 
@@ -96,7 +95,7 @@ def test_resources_reach_slurm_and_ctrl_c_cancels(slurm, held, tmp_path, monkeyp
 
     def look(watch):
         asked.extend(slurm("squeue", "--noheader", "--array", "--format=%c,%m,%l,%P"))
-        signal.raise_signal(signal.SIGINT)
+        raise KeyboardInterrupt  # A background job ignores SIGINT, and would wait for ever.
 
     monkeypatch.setattr(executor.local.Watch, "look", look)
     flags = as_flags(GRID | resources | {"out": tmp_path, "slurm_partition": "main"})

@@ -61,16 +61,17 @@ def test_a_cell_in_a_sweep_equals_the_cell_alone(fresh):
 def test_numeric_settings_compile_nothing_more(tmp_path, monkeypatch, capfd):
     monkeypatch.setenv("JAX_LOG_COMPILES", "1")
     one, execution = plan.make_plan(GRID)
-    axes = {"beta": [0.1, "theory"], "horizon": [7, 9], "learning_rate": [0.3, 1]}
-    many, _ = plan.make_plan(GRID | axes)
+    axes = {"beta": [0.1, 2], "horizon": [7, 9], "learning_rate": [0.3, 1]}
+    # A bound or a step size that changes as a run goes on takes a second program.
+    changes = axes, {"beta": "theory"}, axes | {"step_decay": [0.5, 0.7]}
     compiled = []
     with local.open_pool(one, 1, 1) as trainers:
-        for made in (one, many):
+        for made in (one, *(plan.make_plan(GRID | change)[0] for change in changes)):
             left, failed = dict.fromkeys(made.jobs(), 0), []
             steps = local.train_jobs(tmp_path, made, left, execution, trainers, bool, failed)
             assert (list(steps)[-1], failed) == (made.steps, [])
             compiled.append(capfd.readouterr().err.count("Compiling"))
-    assert compiled[0] > 0 == compiled[1]
+    assert list(map(bool, compiled)) == [True, False, True, False]
 
 
 def test_results_do_not_depend_on_devices_or_workers(tmp_path, monkeypatch, request):
