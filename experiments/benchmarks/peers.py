@@ -43,7 +43,7 @@ def gym(repeats):
 def shapes(repeats):
     row(*_COLUMNS, header=True)
     for copies, *sizes in _SHAPES:
-        work = f"DQN, {copies} copies, {sizes[0]:,} actions, {sizes[1]:,} features"
+        work = f"DQN, {sizes[0]:,} actions × {sizes[1]:,} features, copies: {copies}"
         name, steps = "x".join(map(str, sizes)), 12_800 if copies < 256 else 51_200
         _against_sb3(work, repeats, lambda sizes=sizes: Noise(*sizes), name, copies, steps)
 
