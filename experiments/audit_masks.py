@@ -38,7 +38,7 @@ def played(learner, rng):
             if rng.random() < 0.2:
                 yield ids
             learner.player._ids[:1] = ids
-            (action,) = learner.player.act(1, learner.step, rng)
+            (action,) = learner.player.act(slice(0, 1), learner.step, rng)
             outcomes = learner.env.step([0], [learner.task.commands[action]])
             ids = learner.player.states.after(ids, outcomes)
             if outcomes[0].terminal or outcomes[0].fault:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import ae_jax
 from ae_jax.runs import plan
 
 EXPERIMENTS = Path(__file__).parent.parent / "experiments"
@@ -33,3 +34,10 @@ def test_proposition_1_holds_on_a_few_seeds(tmp_path):
         assert float(row["invalid_eliminated"]) >= 0.95
     distances = [float(row["mean"]) for row in curves if row["measure"] == "q_distance"]
     assert distances[9] < distances[0] / 3
+
+
+def test_the_audit_of_masks_reads_a_run(zork_path, tmp_path):
+    ae_jax.train(tmp_path, task="egg", story=str(zork_path), agents="ae", steps=600)
+    script = EXPERIMENTS / "audit_masks.py"
+    table = subprocess.check_output([sys.executable, script, tmp_path], text=True)
+    assert "| visited | ae | learned |" in table
