@@ -1,6 +1,7 @@
 """On a real one-node Slurm, which .ci/slurm starts."""
 
 import re
+import signal
 
 import pytest
 
@@ -34,6 +35,14 @@ def held(slurm):
     yield
     slurm("scancel", "--partition=main")
     slurm("scontrol", "update", "PartitionName=main", "State=UP")
+
+
+@pytest.fixture
+def ctrl_c():
+    """Python's own handler, which the tests lack when a shell starts them in the background."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def test_requeues_and_a_killed_submitter_lose_and_double_nothing(slurm, spawn, fresh, tmp_path):
@@ -89,13 +98,13 @@ def test_a_cancelled_task_is_a_failure_and_no_old_pickle_is_loaded(slurm, held, 
     assert not (tmp_path / "loaded").exists()
 
 
-def test_resources_reach_slurm_and_ctrl_c_cancels(slurm, held, tmp_path, monkeypatch):
+def test_resources_reach_slurm_and_ctrl_c_cancels(slurm, held, ctrl_c, tmp_path, monkeypatch):
     resources = {"slurm_tasks": 2, "slurm_cpus": 2, "slurm_gb": 2.097152, "slurm_minutes": 30}
     asked = []
 
     def look(watch):
         asked.extend(slurm("squeue", "--noheader", "--array", "--format=%c,%m,%l,%P"))
-        raise KeyboardInterrupt  # A background job ignores SIGINT, and would wait for ever.
+        signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(executor.local.Watch, "look", look)
     flags = as_flags(GRID | resources | {"out": tmp_path, "slurm_partition": "main"})

@@ -63,7 +63,8 @@ def test_numeric_settings_compile_nothing_more(tmp_path, monkeypatch, capfd):
     one, execution = plan.make_plan(GRID)
     axes = {"beta": [0.1, 2], "horizon": [7, 9], "learning_rate": [0.3, 1]}
     # A bound or a step size that changes as a run goes on takes a second program.
-    changes = axes, {"beta": "theory"}, axes | {"step_decay": [0.5, 0.7]}
+    mixed = axes | {"beta": [0.2, "theory"]}
+    changes = axes, {"beta": "theory"}, mixed, {"step_decay": [0.5, 0.7]}
     compiled = []
     with local.open_pool(one, 1, 1) as trainers:
         for made in (one, *(plan.make_plan(GRID | change)[0] for change in changes)):
@@ -71,7 +72,7 @@ def test_numeric_settings_compile_nothing_more(tmp_path, monkeypatch, capfd):
             steps = local.train_jobs(tmp_path, made, left, execution, trainers, bool, failed)
             assert (list(steps)[-1], failed) == (made.steps, [])
             compiled.append(capfd.readouterr().err.count("Compiling"))
-    assert list(map(bool, compiled)) == [True, False, True, False]
+    assert list(map(bool, compiled)) == [True, False, True, False, False]
 
 
 def test_results_do_not_depend_on_devices_or_workers(tmp_path, monkeypatch, request):
